@@ -1,0 +1,1 @@
+"""Keeps GitHub and the local state in step."""

@@ -1,0 +1,1 @@
+"""What the bot says, in a form that Slack and the terminal can both show."""

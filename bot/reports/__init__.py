@@ -1,0 +1,1 @@
+"""Reads CI reports: JUnit XML, plain or packed."""

@@ -1,0 +1,42 @@
+"""What a report says, whichever runner wrote it."""
+
+from msgspec import Struct, field
+
+from flakeward_ci.identity import Test
+
+Suite = tuple[str, str]  # Its name and file.
+
+
+class Failure(Struct, gc=False):
+    """A test that failed at least one try."""
+
+    test: Test
+    tries: int
+    passed: bool
+    headline: str = ""
+    signature: str = ""
+    detail: str = ""
+    seconds: float = 0
+
+
+class Counts(Struct):
+    tests: int = 0
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    flaky: int = 0
+
+    def add(self, other: "Counts") -> None:
+        for name in self.__struct_fields__:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+
+
+class Report(Struct):
+    """One XML file. Names are grouped by suite, because nearly all of them are plain passes."""
+
+    digest: bytes = b""
+    ran: dict[Suite, list[str]] = field(default_factory=dict)
+    skipped: dict[Suite, dict[str, str]] = field(default_factory=dict)  # With the reason.
+    failures: list[Failure] = field(default_factory=list)
+    counts: Counts = field(default_factory=Counts)
+    seconds: float = 0

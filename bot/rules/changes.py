@@ -1,0 +1,32 @@
+"""An entry in the audit log."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from bot.rules.disables import Edit, Kind, Scope, Terms
+from flakeward_ci.identity import Test
+
+
+class Actor(Struct, frozen=True, array_like=True):
+    name: str
+    via: Literal["slack", "terminal", "github", "flakeward"]
+    slack_id: str = ""
+
+
+FLAKEWARD = Actor("flakeward", "flakeward")
+
+Action = Literal["disable", "enable", "undo", "edit", "expire", "pause", "resume", "confirm", "note"]
+
+
+class Change(Struct, omit_defaults=True):
+    at: float
+    actor: Actor
+    action: Action
+    reason: str = ""
+    kind: Kind = "tests"
+    tests: tuple[Test, ...] = ()
+    platforms: Scope = ()
+    terms: Terms | None = None
+    steps: tuple[tuple[int, Edit], ...] = ()  # With the id of each edit's issue.
+    id: int = 0

@@ -1,0 +1,215 @@
+"""What is disabled: issues, the edits that wait to reach them, and their combined effect."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from flakeward_ci.identity import Test
+from flakeward_ci.platforms import applies
+
+Scope = tuple[str, ...]  # Sorted platforms; none means all.
+Mode = Literal["skip", "mute"]
+# A job is listed as a test that has only a name.
+Kind = Literal["tests", "job", "unstable"]
+
+_OTHER_JOBS = "*"  # What "all" covers beyond the named platforms.
+
+
+class Terms(Struct, frozen=True, omit_defaults=True):
+    mode: Mode = "skip"
+    expires: float | None = None
+    automatic: bool = False
+
+
+class Entry(Struct, frozen=True, array_like=True):
+    test: Test
+    platforms: Scope = ()
+
+
+class Listing(Struct, frozen=True, omit_defaults=True):
+    """What an issue disables."""
+
+    entries: tuple[Entry, ...] = ()
+    terms: Terms = Terms()
+
+    def scope_of(self, test: Test) -> Scope | None:
+        return next((entry.platforms for entry in self.entries if entry.test == test), None)
+
+
+class Edit(Struct, frozen=True, omit_defaults=True):
+    """A change to one entry. It says what it started from, so it can be laid over someone else's change."""
+
+    test: Test
+    before: Scope | None = None
+    after: Scope | None = None
+    terms_before: Terms | None = None
+    terms: Terms | None = None
+
+    def reversed(self) -> "Edit":
+        return Edit(self.test, self.after, self.before, self.terms, self.terms_before)
+
+
+class Issue(Struct, omit_defaults=True):
+    """A GitHub issue, or one about to be filed."""
+
+    token: str
+    kind: Kind = "tests"
+    id: int = 0
+    number: int | None = None
+    url: str = ""
+    author: str = ""
+    created_at: float = 0
+    updated_at: float = 0
+    open: bool = False
+    multiple: bool = False
+    # What GitHub said when last read, whether or not that counts.
+    written: Listing = Listing()
+    problems: tuple[str, ...] = ()
+    standing: Literal["trusted", "unconfirmed", "stranger", "gone"] = "trusted"
+    confirmed: str = ""
+    # What counts now: what GitHub grants, with the waiting edits laid over it.
+    listing: Listing = Listing()
+    granted: Listing = Listing()
+    edits: tuple[Edit, ...] = ()
+    changes: tuple[int, ...] = ()  # The audit entries behind the edits.
+    maybe_filed_at: float | None = None
+    comment_id: int | None = None
+    comment_digest: str = ""
+    changed_at: float = 0
+    notice: str = ""  # The Slack post that follows this issue's progress.
+
+
+class Hold(NamedTuple):
+    """An entry in force, with its issue."""
+
+    issue: Issue
+    entry: Entry
+
+    @property
+    def terms(self) -> Terms:
+        return self.issue.listing.terms
+
+
+Step = tuple[Issue | None, Edit]  # Without an issue, a new one is filed.
+
+
+def merge(current: Scope | None, edit: Edit, universe: Collection[str]) -> Scope | None:
+    """Adds and removes on the current scope what the edit added and removed. Repeating it changes nothing."""
+    if current == edit.before:
+        return edit.after
+    before, after = _spread(edit.before, universe), _spread(edit.after, universe)
+    return _gather((_spread(current, universe) - (before - after)) | (after - before), universe)
+
+
+def _spread(scope: Scope | None, universe: Collection[str]) -> set[str]:
+    return set() if scope is None else set(scope or (*universe, _OTHER_JOBS))
+
+
+def _gather(platforms: set[str], universe: Collection[str]) -> Scope | None:
+    if platforms >= {*universe, _OTHER_JOBS}:
+        return ()
+    return tuple(sorted(platforms - {_OTHER_JOBS})) or None
+
+
+def union(first: Scope | None, second: Scope) -> Scope:
+    return () if () in (first, second) else tuple(sorted({*(first or ()), *second}))
+
+
+def without(scope: Scope, removed: Scope, universe: Collection[str]) -> Scope | None:
+    return _gather(_spread(scope, universe) - _spread(removed, universe), universe) if removed else None
+
+
+def within(scope: Scope, outer: Scope) -> bool:
+    return not outer or (bool(scope) and set(scope) <= set(outer))
+
+
+def apply(listing: Listing, edits: Iterable[Edit], universe: Collection[str]) -> Listing:
+    for edit in edits:
+        scopes: dict[Test, Scope | None] = {entry.test: entry.platforms for entry in listing.entries}
+        # An issue may gain or lose its file line while the edit waits.
+        test = edit.test if edit.test in scopes else next(filter(edit.test.same, scopes), edit.test)
+        scopes[test] = merge(scopes.get(test), edit, universe)
+        entries = tuple(Entry(test, scope) for test, scope in scopes.items() if scope is not None)
+        listing = Listing(entries, edit.terms or listing.terms)
+    return listing
+
+
+def differences(old: Listing, new: Listing) -> list[Edit]:
+    terms = (old.terms, new.terms) if old.terms != new.terms else (None, None)
+    edits = [
+        Edit(test, old.scope_of(test), new.scope_of(test), *terms)
+        for test in dict.fromkeys(entry.test for entry in (*old.entries, *new.entries))
+    ]
+    return [edit for edit in edits if edit.before != edit.after or edit.terms]
+
+
+def holds(issues: Iterable[Issue], now: float) -> list[Hold]:
+    """An expired entry is void at once, though its issue closes a moment later."""
+    return [
+        Hold(issue, entry)
+        for issue in issues
+        if issue.listing.terms.expires is None or issue.listing.terms.expires > now
+        for entry in issue.listing.entries
+    ]
+
+
+def in_force(all_holds: Iterable[Hold], test: Test, job_platforms: Collection[str]) -> Hold | None:
+    """The hold that decides what a job does with the test. A skip outranks a mute."""
+    found = [h for h in all_holds if h.entry.test.covers(test) and applies(h.entry.platforms, job_platforms)]
+    return min(found, key=lambda hold: (hold.terms.mode != "skip", hold.terms.automatic), default=None)
+
+
+def plan_disable(
+    issues: Sequence[Issue], test: Test, scope: Scope, terms: Terms, universe: Collection[str]
+) -> list[Step]:
+    """The edits that disable a test. An issue has one mode and one expiry, so other terms need another issue."""
+    current = [Hold(i, entry) for i in issues for entry in i.listing.entries if _stands_for(entry.test, test)]
+    alike = [hold for hold in current if hold.terms == terms]
+    covered = [hold for hold in current if not hold.issue.multiple and within(hold.entry.platforms, scope)]
+    steps: list[Step] = []
+    target = next(reversed(alike or covered), None)
+    if target is None:
+        steps.append(_reopen_or_file(issues, test, scope, terms))
+    elif target.terms != terms:
+        steps.append((target.issue, Edit(target.entry.test, target.entry.platforms, scope, target.terms, terms)))
+    elif not any(within(scope, hold.entry.platforms) for hold in alike):
+        wider = union(target.entry.platforms, scope)
+        steps.append((target.issue, Edit(target.entry.test, target.entry.platforms, wider)))
+    # A mute can stay beneath a skip. Anything else would overrule the new terms, or outlast them.
+    rivals = [h for h in current if h is not target and h.terms != terms]
+    overruled = [h for h in rivals if not (h.terms.mode == "mute" and terms.mode == "skip")]
+    return steps + _narrow(overruled, scope, universe)
+
+
+def _stands_for(listed: Test, test: Test) -> bool:
+    return listed.same(test) and bool(listed.suite) == bool(test.suite)
+
+
+def _reopen_or_file(issues: Sequence[Issue], test: Test, scope: Scope, terms: Terms) -> Step:
+    for issue in reversed(issues):
+        written = [entry.test for entry in issue.written.entries]
+        reusable = issue.standing == "trusted" and not (issue.multiple or issue.confirmed or issue.listing.entries)
+        if reusable and len(written) == 1 and written[0].same(test) and written[0].file in ("", test.file):
+            return issue, Edit(written[0], None, scope, issue.listing.terms, terms)
+    return None, Edit(test, None, scope, None, terms)
+
+
+def plan_enable(issues: Sequence[Issue], test: Test, scope: Scope, universe: Collection[str]) -> list[Step]:
+    current = [Hold(i, entry) for i in issues for entry in i.listing.entries if test.covers(entry.test)]
+    return _narrow(current, scope, universe)
+
+
+def _narrow(current: Iterable[Hold], removed: Scope, universe: Collection[str]) -> list[Step]:
+    steps: list[Step] = []
+    for issue, entry in current:
+        rest = without(entry.platforms, removed, universe)
+        if rest != entry.platforms:
+            # Keep the terms, so that Undo restores them even after the issue has closed.
+            steps.append((issue, Edit(entry.test, entry.platforms, rest, None if rest else issue.listing.terms)))
+    return steps
+
+
+def edited(issue: Issue, edit: Edit, universe: Collection[str]) -> Issue:
+    return replace(issue, edits=(*issue.edits, edit), listing=apply(issue.listing, [edit], universe))

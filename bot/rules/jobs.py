@@ -1,0 +1,117 @@
+"""The CI job that a report came from."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Struct
+
+from bot.rules.durations import DAY
+from flakeward_ci.refusal import Refused, did_you_mean
+
+_FIELD_LENGTH = 2000
+_NUMBERED_SHARD = re.compile(r", (\d+), (\d+)(?=[,)])[^()]*(?=\))")
+_OTHER_SHARD = re.compile(r"\b(?:shard|split|chunk)[ _=:#-]*\d+(?: ?(?:/|of) ?\d+)?\b|(?<![\w./])\d+/\d+(?![\w./])", re.I)
+
+
+class Job(Struct, frozen=True):
+    commit: str = ""
+    branch: str = ""
+    job: str = ""
+    run: str = ""
+    attempt: int = 1
+    platforms: tuple[str, ...] = ()
+    at: float = 0
+    url: str = ""
+    pr: int = 0
+    fork: bool = False
+    isolated: bool = False
+
+
+def read_job(fields: Mapping[str, Any], now: float) -> Job:
+    """A job from query parameters, options or a manifest's line. An empty value is a missing one."""
+    given = {key: value for key, value in fields.items() if value not in (None, "", [], ())}
+    for key in fields.keys() - Job.__struct_fields__:
+        raise Refused(
+            f'"{key[:50]}" does not describe a job.{did_you_mean(key, Job.__struct_fields__)} '
+            f"Use {', '.join(Job.__struct_fields__)}."
+        )
+    text = {key: _text(key, given.get(key, "")) for key in ("commit", "branch", "job", "run", "url")}
+    if text["url"] and not re.fullmatch(r"https?://[^\s<>|]+", text["url"]):
+        raise Refused("url must start with http:// or https:// and hold no spaces. Give the link to the job's log.")
+    platforms = given.get("platforms", ())
+    return Job(
+        commit=text["commit"].lower(),
+        branch=text["branch"].removeprefix("refs/heads/"),
+        job=text["job"],
+        run=text["run"],
+        attempt=_count("attempt", given.get("attempt", 1)) or 1,
+        platforms=tuple(map(str, platforms)) if isinstance(platforms, list | tuple) else (str(platforms),),
+        at=_time(str(given["at"]), now) if "at" in given else now,
+        url=text["url"],
+        pr=_count("pr", given.get("pr", 0)),
+        fork=_flag("fork", given.get("fork", False)),
+        isolated=_flag("isolated", given.get("isolated", False)),
+    )
+
+
+def _text(key: str, value: object) -> str:
+    text = str(value).strip()
+    if len(text) > _FIELD_LENGTH or not text.isprintable():
+        raise Refused(f"{key} must be one line of at most {_FIELD_LENGTH:,} characters. Shorten it.")
+    return text
+
+
+def _count(key: str, value: object) -> int:
+    text = str(value).strip().removeprefix("#").lower()
+    if text == "false":  # Buildkite and Travis write this for "no pull request".
+        return 0
+    if not re.fullmatch(r"[0-9]{1,15}", text):
+        raise Refused(f'{key} must be a whole number, not "{text[:50]}". Correct it, or leave it out.')
+    return int(text)
+
+
+def _flag(key: str, value: object) -> bool:
+    text = str(value).strip().lower()
+    if text not in ("true", "1", "yes", "false", "0", "no"):
+        raise Refused(f'{key} must be true or false, not "{text[:50]}".')
+    return text in ("true", "1", "yes")
+
+
+def read_time(text: str) -> float:
+    """An ISO time, in UTC unless it says otherwise. Raises ValueError."""
+    # An unescaped "+" in a query string arrives as a space.
+    moment = datetime.fromisoformat(re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text.strip()))
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def iso(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def _time(text: str, now: float) -> float:
+    try:
+        at = float(text) if re.fullmatch(r"\d{10}(\.\d+)?", text) else read_time(text)
+    except ValueError:
+        raise Refused(f'at must be an ISO time such as 2027-01-31T09:30:00Z, not "{text[:50]}".') from None
+    if not 0 <= at <= now + DAY:
+        raise Refused(f"at is {text[:50]}, which is not a time when this job can have run. Check the CI's clock.")
+    return at
+
+
+def is_trunk(branch: str, pr: int, fork: bool, default_branch: str | None) -> bool:
+    return not pr and not fork and branch in trunk_branches(default_branch)
+
+
+def trunk_branches(default_branch: str | None) -> tuple[str, ...]:
+    return (default_branch,) if default_branch else ("main", "master")
+
+
+@lru_cache(maxsize=4096)
+def lane_name(job: str) -> str:
+    """The job's name without its shard. A lone number stays, because it may be a version."""
+    name = _NUMBERED_SHARD.sub(lambda shard: "" if 0 < int(shard[1][:9]) <= int(shard[2][:9]) else shard[0], job)
+    name = re.sub(r"(?<=\()[, ]+|[, ]+(?=[,)])", "", _OTHER_SHARD.sub("", name))
+    return " ".join(name.replace("()", "").split()).strip(" ,-_")

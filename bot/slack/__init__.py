@@ -1,0 +1,1 @@
+"""The Slack door: listeners in, Block Kit out."""

@@ -1,0 +1,1 @@
+"""What flakeward does. Slack, GitHub, HTTP and the CLI are doors to these."""

@@ -1,0 +1,50 @@
+"""Error text: making it safe to keep, and telling one error from another."""
+
+from __future__ import annotations
+
+import re
+
+HEADLINE_LENGTH = 300
+DETAIL_LENGTH = 8000
+
+# pytest writes a control character as "#x1B"; the report reader turns the others into DEL.
+_COLOUR = re.compile(r"(?:[\x1b\x7f]|#x1B)\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
+_SAYS_NOTHING = re.compile(
+    r"(failed|failure|error|test failed|assertion failed|collection failure)\W*$"
+    r"|=== (RUN|PAUSE|CONT|NAME)|--- FAIL|Traceback \(most recent|\S+:\d+$",
+    re.IGNORECASE,
+)
+_PYTHON_ERROR = re.compile(r"^(?:E {3})?([\w.]*(?:Error|Exception)\b.*)", re.MULTILINE)
+_VARYING = re.compile(r"\S*[/\\](?:te?mp|Temp|folders)[/\\]\S*|\b[a-f]{8,}\b|\b[^\W\d]*\d\w*")
+_NUMBERS = re.compile(r"-?#(?:[-+.,:# e]*#)?")
+
+
+def plain(text: str) -> str:
+    """The text without colour codes and control characters."""
+    return _COLOUR.sub("", text)
+
+
+def shorten(text: str, limit: int = DETAIL_LENGTH) -> str:
+    """Keeps both ends: Java puts the error first, and Python last."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 3]}\n…\n{text[-(limit * 2 // 3 - 3) :]}"
+
+
+def headline(message: str, detail: str) -> str:
+    """The one line that says what went wrong."""
+    lines = _telling_lines(message)
+    if not lines:
+        lines = _PYTHON_ERROR.findall(detail)[-1:] or _telling_lines(detail)
+    return (lines[0] if lines else message.strip())[:HEADLINE_LENGTH]
+
+
+def _telling_lines(text: str) -> list[str]:
+    lines = [line.strip() for line in text[:2000].splitlines()]
+    return [line for line in lines if line and not _SAYS_NOTHING.match(line)]
+
+
+def signature(error_headline: str, test_name: str) -> str:
+    """The headline without what differs between two strikes of one cause: numbers, ids, temporary paths."""
+    text = error_headline.replace(test_name, "<test>") if len(test_name) > 5 else error_headline
+    return " ".join(_NUMBERS.sub("#", _VARYING.sub("#", text)).split())[:120]

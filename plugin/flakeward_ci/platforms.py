@@ -1,0 +1,80 @@
+"""Platforms: the tags of a CI job."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from flakeward_ci.refusal import Refused, did_you_mean
+
+# Narrowest first. A pattern is a whole word of the job's name; `*` stands for any text.
+DEFAULTS: dict[str, Sequence[str]] = {
+    "rocm": ["rocm"],
+    "xpu": ["xpu"],
+    "asan": ["asan"],
+    "dynamo": ["dynamo"],
+    "inductor": ["inductor"],
+    "slow": ["slow"],
+    "mac": ["mac", "macos", "osx", "darwin"],
+    "win": ["win", "windows"],
+    "linux": ["linux", "ubuntu", "debian", "alpine", "centos", "fedora", "rhel", "manylinux", "manywheel"],
+}
+ALIASES = {"macos": "mac", "windows": "win", "dynamo_wrapped": "dynamo"}
+_EVERYWHERE = {"all", "everywhere", "*"}
+
+
+class Platforms:
+    """A repository's platforms: its own, which are the narrowest, and then the defaults."""
+
+    def __init__(self, own: Mapping[str, Sequence[str]] | None = None) -> None:
+        own = own or {}
+        self.patterns = {**{n: p for n, p in own.items() if n not in DEFAULTS}, **DEFAULTS, **own}
+        self.names = tuple(sorted(self.patterns))
+        self._matchers = {name: _matcher(words) for name, words in self.patterns.items() if words}
+
+    def sort_out(self, text: str) -> tuple[tuple[str, ...], list[str]]:
+        """The canonical platforms in a typed list, where none means all; and the unknown words."""
+        words = [word.strip("`*_'\".[]()") or word for word in re.split(r"[\s,;/&+|]+", text.lower())]
+        named = [self._canonical(word) for word in words if word not in ("", "and", "only", "platforms")]
+        unknown = [word for word in named if word not in self.patterns and word not in _EVERYWHERE]
+        known = tuple(sorted({word for word in named if word in self.patterns}))
+        # "all but win" must not be read as "all".
+        if _EVERYWHERE.intersection(named):
+            return ((), unknown + list(known)) if unknown else ((), [])
+        return known, unknown
+
+    def read(self, text: str) -> tuple[str, ...]:
+        known, unknown = self.sort_out(text)
+        if unknown:
+            raise Refused(
+                f'"{unknown[0][:50]}" is not a platform here.{did_you_mean(unknown[0], self.names)} '
+                f"The platforms are {', '.join(self.names)}; flakeward.toml can define more."
+            )
+        return known
+
+    def of_job(self, job: str, given: Iterable[str] = ()) -> tuple[str, ...]:
+        """A job's platforms: those given, or else those in its name."""
+        found = set(self.read(",".join(given)))
+        found = found or {name for name, matcher in self._matchers.items() if matcher.search(job)}
+        if "rocm" in found and not found & {"win", "mac"}:
+            found.add("linux")
+        return tuple(sorted(found))
+
+    def narrowest(self, platforms: Iterable[str]) -> str:
+        """The platform that a job's evidence belongs to, or "" for a job with none."""
+        tags = set(platforms)
+        return next((name for name in self.patterns if name in tags), "")
+
+    def _canonical(self, word: str) -> str:
+        return word if word in self.patterns else ALIASES.get(word, word)
+
+
+def applies(listed: Iterable[str], job_platforms: Iterable[str]) -> bool:
+    """Whether a disable with these platforms applies to a job."""
+    scope = set(listed)
+    return not scope or not scope.isdisjoint(job_platforms)
+
+
+def _matcher(words: Sequence[str]) -> re.Pattern[str]:
+    choices = "|".join(re.escape(word).replace(r"\*", ".*?") for word in words)
+    return re.compile(rf"(?<![a-z])(?:{choices})(?![a-z])", re.IGNORECASE)

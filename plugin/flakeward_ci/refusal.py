@@ -1,0 +1,16 @@
+"""The error for input that cannot be used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Refused(Exception):
+    """Its message names the cause and the next step, and is shown as it is."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest choice; or nothing."""
+    nearest = get_close_matches(word.lower()[:100], list(choices), n=1, cutoff=0.55)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""

@@ -1,0 +1,131 @@
+"""The SQLite file: connections, transactions and backups."""
+
+import json
+import sqlite3
+import threading
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlite_utils import Database
+
+from storage.schema import migrations
+
+StorageError = sqlite3.Error
+
+
+class UnusableDatabase(Exception):
+    """Its message names the cause and the next step."""
+
+
+class Store:
+    """One database, shared by all threads. Each thread gets its own connection."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = path
+        # Ids that never change once committed, by what they are ids of. A rollback empties them.
+        self.caches: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
+        self.committed = threading.Condition()
+        self.commits = 0
+        self._local = threading.local()
+        self._opened: list[sqlite3.Connection] = []
+        # SQLite's own lock makes waiting writers sleep and retry; this one wakes them at once.
+        self._writing = threading.RLock()
+        try:
+            self._migrate()
+        except sqlite3.DatabaseError as error:
+            raise UnusableDatabase(f"The database {path} cannot be used: {error}. Check FLAKEWARD_DB.") from None
+
+    def _migrate(self) -> None:
+        db = Database(self.connection, execute_plugins=False)
+        applied = {migration.name for migration in migrations.applied(db)}
+        known = {migration.name for migration in migrations.pending(Database(memory=True, execute_plugins=False))}
+        if applied - known:
+            raise UnusableDatabase(f"{self.path} was written by a newer flakeward. Upgrade flakeward to open it.")
+        if not applied and set(db.table_names()) - {migrations.migrations_table}:
+            raise UnusableDatabase(f"{self.path} is another program's database. Point FLAKEWARD_DB elsewhere.")
+        db.enable_wal()
+        if known - applied:
+            with self.transaction():
+                migrations.apply(db)
+
+    @property
+    def connection(self) -> sqlite3.Connection:
+        connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            connection = sqlite3.connect(
+                self.path, timeout=30, isolation_level=None, check_same_thread=False, cached_statements=256
+            )
+            connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA journal_size_limit = 67108864")
+            self._local.connection = connection
+            self._opened.append(connection)
+        return connection
+
+    @contextmanager
+    def transaction(self) -> Generator[None]:
+        """All or nothing. A nested one is part of the outer one."""
+        connection = self.connection
+        if connection.in_transaction:
+            yield
+            return
+        with self._writing:
+            # A deferred BEGIN would fail at once if another process wrote between our read and our write.
+            connection.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                connection.commit()
+            except BaseException:
+                connection.rollback()
+                self.caches.clear()
+                raise
+        with self.committed:
+            self.commits += 1
+            self.committed.notify_all()
+
+    def write(self, sql: str, *values: object) -> sqlite3.Cursor:
+        if self.connection.in_transaction:
+            return self.connection.execute(sql, values)
+        with self.transaction():
+            return self.connection.execute(sql, values)
+
+    def insert(self, sql: str, *values: object) -> int:
+        return self.write(sql, *values).lastrowid or 0
+
+    def write_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.transaction():
+            self.connection.executemany(sql, rows)
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        return self.connection.execute(sql, values).fetchall()
+
+    def column(self, sql: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.connection.execute(sql, values)]
+
+    def value(self, sql: str, *values: object) -> Any:
+        row = self.connection.execute(sql, values).fetchone()
+        return row[0] if row else None
+
+    def backup(self, target: Path) -> None:
+        """A consistent copy, made while others go on writing. It appears whole or not at all."""
+        partial = target.with_name(target.name + ".partial")
+        try:
+            with closing(sqlite3.connect(partial)) as copy:
+                self.connection.backup(copy)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        while self._opened:
+            self._opened.pop().close()
+
+
+# `x IN {EACH}`, with `each(values)` as its parameter, takes any number of values.
+EACH = "(SELECT value FROM json_each(?))"
+
+
+def each(values: Iterable[object]) -> str:
+    return json.dumps(list(values))

@@ -1,0 +1,157 @@
+"""Stored reports and their failures."""
+
+import zlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from storage.database import EACH, Store, each
+from storage.sets import content_id
+
+
+class Lane(NamedTuple):
+    id: int
+    name: str
+    platforms: str  # Joined by commas.
+    platform: str
+    isolated: bool
+
+
+class ReportRow(NamedTuple):
+    id: int | None
+    repo_id: int
+    lane_id: int
+    sha: str
+    branch: str
+    job: str
+    run: str
+    attempt: int
+    at: float
+    url: str
+    pr: int
+    fork: bool
+    artifact: bool
+    received: float
+    seconds: float
+    ran: int
+    skipped: int
+    round_id: int | None
+
+
+class FailureRow(NamedTuple):
+    test_id: int
+    report_id: int
+    tries: int
+    passed: bool
+    signature: str
+    error_id: int
+    seconds: float
+    excused: bool
+
+
+class Sighting(NamedTuple):
+    """A failure with the job that it happened in."""
+
+    test_id: int
+    lane_id: int
+    round_id: int | None
+    at: float
+    sha: str
+    job: str
+    run: str
+    url: str
+    pr: int
+    tries: int
+    passed: bool
+    signature: str
+    error_id: int
+    excused: bool
+    test_seconds: float
+    job_seconds: float
+
+
+_SIGHTINGS = """
+    SELECT f.test_id, r.lane_id, r.round_id, r.at, r.sha, r.job, r.run, r.url, r.pr,
+           f.tries, f.passed, f.signature, f.error_id, f.excused, f.seconds, r.seconds
+    FROM failures f CROSS JOIN reports r ON r.id = f.report_id
+"""
+
+
+def lane(db: Store, repo_id: int, name: str, platforms: str, platform: str, isolated: bool) -> Lane:
+    key = repo_id, name, platforms, platform, isolated
+    cache: dict[object, Lane] = db.caches["lanes"]
+    if key not in cache:
+        db.write("INSERT OR IGNORE INTO lanes VALUES (NULL, ?, ?, ?, ?, ?)", *key)
+        sql = "SELECT id FROM lanes WHERE (repo_id, name, platforms, platform, isolated) = (?, ?, ?, ?, ?)"
+        cache[key] = Lane(db.value(sql, *key), *key[1:])
+    return cache[key]
+
+
+def lanes(db: Store, repo_id: int) -> dict[int, Lane]:
+    rows = db.rows("SELECT id, name, platforms, platform, isolated FROM lanes WHERE repo_id = ?", repo_id)
+    return {row[0]: Lane(*row) for row in rows}
+
+
+def is_new_delivery(db: Store, digest: bytes, now: float) -> bool:
+    return db.write("INSERT OR IGNORE INTO deliveries VALUES (?, ?)", digest, now).rowcount == 1
+
+
+def add(db: Store, report: ReportRow) -> ReportRow:
+    report_id = db.insert(f"INSERT INTO reports VALUES ({', '.join('?' * len(report))})", *report)
+    return ReportRow(report_id, *report[1:])
+
+
+def remove(db: Store, report_id: int | None) -> None:
+    db.write("DELETE FROM failures WHERE report_id = ?", report_id)
+    db.write("DELETE FROM reports WHERE id = ?", report_id)
+
+
+def set_round(db: Store, report_id: int | None, round_id: int | None) -> None:
+    db.write("UPDATE reports SET round_id = ? WHERE id = ?", round_id, report_id)
+
+
+def _where(db: Store, condition: str, *values: object) -> list[ReportRow]:
+    return [ReportRow(*row) for row in db.rows(f"SELECT * FROM reports WHERE {condition}", *values)]
+
+
+def of_run(db: Store, repo_id: int, run: str) -> list[ReportRow]:
+    return _where(db, "repo_id = ? AND run = ? ORDER BY id", repo_id, run)
+
+
+def rivals(db: Store, repo_id: int, run: str, attempt: int, artifact: bool) -> list[ReportRow]:
+    """The reports of this attempt that came the other way: uploads for an artifact, artifacts for an upload."""
+    return _where(db, "repo_id = ? AND run = ? AND attempt = ? AND artifact != ?", repo_id, run, attempt, artifact)
+
+
+def of_branches(db: Store, repo_id: int, branches: Iterable[str]) -> list[ReportRow]:
+    return _where(db, f"repo_id = ? AND branch IN {EACH} ORDER BY at", repo_id, each(branches))
+
+
+def newest_at(db: Store, repo_id: int) -> float | None:
+    newest: float | None = db.value("SELECT max(at) FROM reports WHERE repo_id = ?", repo_id)
+    return newest
+
+
+def pack_error(headline: str, detail: str) -> tuple[int, str, bytes]:
+    """A row for `add_failures`. It needs no database, so it can be made before the write lock is taken."""
+    text = detail.encode()
+    return content_id(headline.encode() + text), headline, zlib.compress(text, 1)
+
+
+def add_failures(db: Store, failures: list[FailureRow], errors: Iterable[tuple[int, str, bytes]]) -> None:
+    db.write_many("INSERT OR IGNORE INTO errors VALUES (?, ?, ?)", errors)
+    db.write_many("INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?, ?)", failures)
+
+
+def failures_in(db: Store, report_id: int | None) -> list[FailureRow]:
+    return [FailureRow(*row) for row in db.rows("SELECT * FROM failures WHERE report_id = ?", report_id)]
+
+
+def sightings(db: Store, test_ids: Iterable[int], since: float) -> list[Sighting]:
+    rows = db.rows(f"{_SIGHTINGS} WHERE f.test_id IN {EACH} AND r.at >= ? ORDER BY r.at", each(test_ids), since)
+    return list(map(Sighting._make, rows))
+
+
+def error(db: Store, error_id: int) -> tuple[str, str]:
+    """An error's headline and its whole text."""
+    [(headline, detail)] = db.rows("SELECT headline, detail FROM errors WHERE id = ?", error_id)
+    return headline, zlib.decompress(detail).decode()
