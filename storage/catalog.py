@@ -109,3 +109,9 @@ def vocabulary(db: Store, repo_id: int) -> list[str]:
     if repo_id not in cache or cache[repo_id][0] != newest:
         cache[repo_id] = newest, db.column("SELECT word FROM words WHERE repo_id = ? AND word != ''", repo_id)
     return list(cache[repo_id][1])
+
+
+def like(db: Store, repo_id: int, pattern: str, limit: int) -> list[TestRow]:
+    """Tests whose names fit a pattern, in which `*` is any text."""
+    escaped = re.sub(r"[%_\\]", r"\\\g<0>", pattern[:1000]).replace("*", "%")
+    return db.rows(f"{_TESTS} WHERE t.name LIKE ? ESCAPE '\\' AND s.repo_id = ? LIMIT ?", escaped, repo_id, limit)

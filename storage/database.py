@@ -27,8 +27,8 @@ class Store:
         self.path = path
         # Ids that never change once committed, by what they are ids of. A rollback empties them.
         self.caches: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
-        self.committed = threading.Condition()
-        self.commits = 0
+        self._signals: dict[str, threading.Event] = {}
+        self._to_signal: set[str] = set()
         self._local = threading.local()
         self._opened: list[sqlite3.Connection] = []
         # SQLite's own lock makes waiting writers sleep and retry; this one wakes them at once.
@@ -74,16 +74,23 @@ class Store:
         with self._writing:
             # A deferred BEGIN would fail at once if another process wrote between our read and our write.
             connection.execute("BEGIN IMMEDIATE")
+            changes = connection.total_changes
             try:
                 yield
                 connection.commit()
             except BaseException:
                 connection.rollback()
-                self.caches.clear()
+                if connection.total_changes != changes:
+                    self.caches.clear()
                 raise
-        with self.committed:
-            self.commits += 1
-            self.committed.notify_all()
+            while self._to_signal:
+                self.signal(self._to_signal.pop()).set()
+
+    def signal(self, name: str) -> threading.Event:
+        return self._signals.setdefault(name, threading.Event())
+
+    def signal_on_commit(self, name: str) -> None:
+        self._to_signal.add(name)
 
     def write(self, sql: str, *values: object) -> sqlite3.Cursor:
         if self.connection.in_transaction:

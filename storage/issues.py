@@ -9,7 +9,14 @@ IssueRow = tuple[int, bytes]
 
 
 def save(
-    db: Store, repo_id: int, issue_id: int, number: int | None, token: str, live: bool, names: Iterable[str], doc: bytes
+    db: Store,
+    repo_id: int,
+    issue_id: int,
+    number: int | None,
+    token: str,
+    live: bool,
+    names: Iterable[str],
+    doc: bytes,
 ) -> int:
     """Stores the issue, as a new one if its id is 0."""
     with db.transaction():

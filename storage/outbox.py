@@ -17,12 +17,18 @@ class Item(NamedTuple):
 
 def put(db: Store, lane: str, key: str, queue: str, task: bytes, now: float, due: float) -> None:
     """Adds work. If its key is already there, that item runs once more instead, and keeps its back-off."""
-    db.write(
-        """INSERT INTO outbox (lane, key, queue, task, created, due) VALUES (?, ?, ?, ?, ?, ?)
-           ON CONFLICT (key) DO UPDATE SET version = version + 1, task = excluded.task,
-               due = iif(error = '', min(due, excluded.due), due)""",
-        *(lane, key, queue, task, now, due),
-    )
+    with db.transaction():
+        db.write(
+            """INSERT INTO outbox (lane, key, queue, task, created, due) VALUES (?, ?, ?, ?, ?, ?)
+               ON CONFLICT (key) DO UPDATE SET version = version + 1, task = excluded.task,
+                   due = iif(error = '', min(due, excluded.due), due)""",
+            *(lane, key, queue, task, now, due),
+        )
+        db.signal_on_commit(lane)
+
+
+def remove(db: Store, key: str) -> None:
+    db.write("DELETE FROM outbox WHERE key = ?", key)
 
 
 def next_due(db: Store, lane: str, now: float, busy_queues: Iterable[str]) -> Item | None:
@@ -39,9 +45,11 @@ def next_due(db: Store, lane: str, now: float, busy_queues: Iterable[str]) -> It
 
 def finish(db: Store, item: Item, now: float) -> None:
     """Removes the item, unless it was asked for again while it ran."""
+    if not db.value("SELECT 1 FROM outbox WHERE id = ?", item.id):
+        return
     with db.transaction():
         db.write("DELETE FROM outbox WHERE id = ? AND version = ?", item.id, item.version)
-        db.write("UPDATE outbox SET attempts = 0, error = '', created = ? WHERE id = ?", now, item.id)
+        db.write("UPDATE outbox SET attempts = 0, error = '', created = ?1, due = ?1 WHERE id = ?2", now, item.id)
 
 
 def postpone(db: Store, item: Item, due: float, error: str) -> None:

@@ -1,5 +1,7 @@
 """What a report says, whichever runner wrote it."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct, field
 
 from flakeward_ci.identity import Test
@@ -40,3 +42,10 @@ class Report(Struct):
     failures: list[Failure] = field(default_factory=list)
     counts: Counts = field(default_factory=Counts)
     seconds: float = 0
+
+
+def total(reports: Iterable[Report]) -> Counts:
+    counts = Counts()
+    for report in reports:
+        counts.add(report.counts)
+    return counts

@@ -2,7 +2,6 @@
 
 import codecs
 import hashlib
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator

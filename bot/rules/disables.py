@@ -47,8 +47,11 @@ class Edit(Struct, frozen=True, omit_defaults=True):
     terms_before: Terms | None = None
     terms: Terms | None = None
 
-    def reversed(self) -> "Edit":
-        return Edit(self.test, self.after, self.before, self.terms, self.terms_before)
+    def reversed(self, now: float) -> "Edit":
+        terms = self.terms_before
+        if terms and terms.expires and terms.expires <= now:
+            terms = replace(terms, expires=None)
+        return Edit(self.test, self.after, self.before, self.terms, terms)
 
 
 class Issue(Struct, omit_defaults=True):
@@ -68,16 +71,20 @@ class Issue(Struct, omit_defaults=True):
     written: Listing = Listing()
     problems: tuple[str, ...] = ()
     standing: Literal["trusted", "unconfirmed", "stranger", "gone"] = "trusted"
-    confirmed: str = ""
+    confirmed: str = ""  # A fingerprint of the listing that a maintainer vouched for.
+    text_digest: str = ""
+    labels: tuple[str, ...] = ()
     # What counts now: what GitHub grants, with the waiting edits laid over it.
     listing: Listing = Listing()
     granted: Listing = Listing()
     edits: tuple[Edit, ...] = ()
     changes: tuple[int, ...] = ()  # The audit entries behind the edits.
     maybe_filed_at: float | None = None
+    filed_for: int = 0  # The audit entry that the body tells of.
     comment_id: int | None = None
     comment_digest: str = ""
     changed_at: float = 0
+    duplicate_of: int | None = None
     notice: str = ""  # The Slack post that follows this issue's progress.
 
 
@@ -117,6 +124,11 @@ def union(first: Scope | None, second: Scope) -> Scope:
     return () if () in (first, second) else tuple(sorted({*(first or ()), *second}))
 
 
+def union_of(scopes: Iterable[Scope | None]) -> Scope:
+    found = [scope or () for scope in scopes]
+    return () if () in found else tuple(sorted({platform for scope in found for platform in scope}))
+
+
 def without(scope: Scope, removed: Scope, universe: Collection[str]) -> Scope | None:
     return _gather(_spread(scope, universe) - _spread(removed, universe), universe) if removed else None
 
@@ -137,12 +149,12 @@ def apply(listing: Listing, edits: Iterable[Edit], universe: Collection[str]) ->
 
 
 def differences(old: Listing, new: Listing) -> list[Edit]:
-    terms = (old.terms, new.terms) if old.terms != new.terms else (None, None)
-    edits = [
-        Edit(test, old.scope_of(test), new.scope_of(test), *terms)
-        for test in dict.fromkeys(entry.test for entry in (*old.entries, *new.entries))
+    before, after = ({entry.test: entry.platforms for entry in listing.entries} for listing in (old, new))
+    return [
+        Edit(test, before.get(test), after.get(test), old.terms, new.terms if new.entries else None)
+        for test in before | after
+        if before.get(test) != after.get(test) or old.terms != new.terms
     ]
-    return [edit for edit in edits if edit.before != edit.after or edit.terms]
 
 
 def holds(issues: Iterable[Issue], now: float) -> list[Hold]:
@@ -176,7 +188,7 @@ def plan_disable(
         steps.append((target.issue, Edit(target.entry.test, target.entry.platforms, scope, target.terms, terms)))
     elif not any(within(scope, hold.entry.platforms) for hold in alike):
         wider = union(target.entry.platforms, scope)
-        steps.append((target.issue, Edit(target.entry.test, target.entry.platforms, wider)))
+        steps.append((target.issue, Edit(target.entry.test, target.entry.platforms, wider, terms, terms)))
     # A mute can stay beneath a skip. Anything else would overrule the new terms, or outlast them.
     rivals = [h for h in current if h is not target and h.terms != terms]
     overruled = [h for h in rivals if not (h.terms.mode == "mute" and terms.mode == "skip")]
@@ -213,3 +225,14 @@ def _narrow(current: Iterable[Hold], removed: Scope, universe: Collection[str]) 
 
 def edited(issue: Issue, edit: Edit, universe: Collection[str]) -> Issue:
     return replace(issue, edits=(*issue.edits, edit), listing=apply(issue.listing, [edit], universe))
+
+
+def duplicates(first: Issue, second: Issue, ignore_files: bool) -> bool:
+    """Whether one issue could stand for both without changing what CI does."""
+    if first.multiple or second.multiple or not (first.listing.entries and second.listing.entries):
+        return False
+    one, other = first.listing.entries[0].test, second.listing.entries[0].test
+    same_test = _stands_for(one, other) and (ignore_files or bool(one.file) == bool(other.file))
+    return same_test and all(
+        getattr(first.listing.terms, k) == getattr(second.listing.terms, k) for k in ("mode", "expires")
+    )

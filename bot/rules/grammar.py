@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-_KEYWORD = re.compile(r" (on|for|because) ", re.IGNORECASE)
+_KEYWORD = re.compile(r" (on|for)(?= |$)", re.IGNORECASE)
 _REASON = re.compile(r",? because:? ", re.IGNORECASE)
 _SPACES = str.maketrans(dict.fromkeys("\xa0\u2007\u2009\u202f\n\r\t", " ") | dict.fromkeys("\u200b\ufeff\u2060"))
 _MOST_SPLITS = 20
@@ -13,7 +13,7 @@ class Phrase(NamedTuple):
     """One way to split a command. The clauses are as typed."""
 
     name: str
-    platforms: str = ""
+    platforms: str | None = None
     duration: str = ""
     reason: str = ""
 
@@ -30,8 +30,8 @@ def first_word(text: str) -> tuple[str, str]:
 
 def phrases(text: str) -> list[Phrase]:
     """Every way to split the text, longest name first, because a name may itself hold " on " or " for "."""
-    starts = [keyword.start() for keyword in re.finditer(r"(?= (?:on|for|because:?) )", text, re.IGNORECASE)]
-    splits = [_split(text, start) for start in reversed(starts[:_MOST_SPLITS])]
+    starts = [keyword.start() for keyword in re.finditer(r"(?= (?:on|for|because:?) )", text + " ", re.IGNORECASE)]
+    splits = [_split(text + " ", start) for start in reversed(starts[:_MOST_SPLITS])]
     return [Phrase(text), *(phrase for phrase in splits if phrase)]
 
 
@@ -43,4 +43,4 @@ def _split(text: str, start: int) -> Phrase | None:
     if not name or len(set(keywords)) < len(keywords):
         return None
     said = dict(zip(keywords, (value.strip(" ,") for value in pairs[1::2]), strict=True))
-    return Phrase(name, said.get("on", ""), said.get("for", ""), "".join(reason).strip())
+    return Phrase(name, said.get("on"), said.get("for", ""), "".join(reason).strip())

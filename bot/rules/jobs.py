@@ -13,7 +13,9 @@ from flakeward_ci.refusal import Refused, did_you_mean
 
 _FIELD_LENGTH = 2000
 _NUMBERED_SHARD = re.compile(r", (\d+), (\d+)(?=[,)])[^()]*(?=\))")
-_OTHER_SHARD = re.compile(r"\b(?:shard|split|chunk)[ _=:#-]*\d+(?: ?(?:/|of) ?\d+)?\b|(?<![\w./])\d+/\d+(?![\w./])", re.I)
+_OTHER_SHARD = re.compile(
+    r"\b(?:shard|split|chunk)[ _=:#-]*\d+(?: ?(?:/|of) ?\d+)?\b|(?<![\w./])\d+/\d+(?![\w./])", re.IGNORECASE
+)
 
 
 class Job(Struct, frozen=True):

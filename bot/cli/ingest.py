@@ -1,0 +1,64 @@
+"""`flakeward ingest`."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from bot.cli.opening import open_bot, repo_option
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def job_options(command: Command) -> Command:
+    options = [
+        click.option("--commit", help="The commit that the job tested."),
+        click.option("--branch", help="Its branch. Only trunk counts towards verdicts."),
+        click.option("--job", help="The job's name, from which its platforms are inferred."),
+        click.option("--run", help="The CI run's id."),
+        click.option("--attempt", help="The run's attempt, from 1."),
+        click.option("--platforms", multiple=True, help="The job's platforms, such as linux,rocm."),
+        click.option("--at", help="When the job started, as an ISO time. The default is now."),
+        click.option("--url", help="A link to the job's log."),
+        click.option("--pr", help="The pull request's number."),
+        click.option("--fork", is_flag=True, default=None, help="The code came from a fork."),
+        click.option("--isolated", is_flag=True, default=None, help="The job reran only the disabled tests."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--manifest", type=click.Path(path_type=Path), help="JSON Lines: a job a line, with `path`.")
+@job_options
+@repo_option
+@click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
+def ingest(paths: tuple[Path, ...], manifest: Path | None, repo: str | None, as_json: bool, **fields: Any) -> None:
+    """Read JUnit files, folders or zips into the local database."""
+    import msgspec
+
+    from bot.messages import words
+    from bot.usecases import importing
+
+    if bool(paths) == bool(manifest):
+        raise click.UsageError("Give either report paths or --manifest.")
+    given = {key: value for key, value in fields.items() if value}
+    target = open_bot(create=True).repo(repo)
+    jobs = importing.read_manifest(target, manifest, given) if manifest else [importing.job_of(target, paths, given)]
+    outcome = importing.import_jobs(target, jobs)
+    counts = outcome.counts
+    if as_json:
+        click.echo(json.dumps(msgspec.structs.asdict(counts)))
+        return
+    click.echo(
+        f"Read {words.count(counts.tests, 'result')} from {words.count(len(jobs), 'job')}: {counts.passed:,} passed, "
+        f"{counts.failed:,} failed, {counts.flaky:,} flaky, {counts.skipped:,} skipped."
+    )
+    if outcome.repeats:
+        click.echo(f"{words.count(outcome.repeats, 'job')} had been read before, and counted once.")
+    if not outcome.on_trunk:
+        click.echo("None of it is from trunk, so no verdict changed. For trunk, give --branch and --commit.")

@@ -1,0 +1,79 @@
+"""The real bot between the two stand-ins. The demo and the tests both run on this."""
+
+import time
+from pathlib import Path
+
+import httpx
+
+from bot.demo import github, people, slack
+from bot.demo.github_issues import add_issue_routes
+from bot.server.service import Service
+from bot.settings import load_settings
+from bot.slack.manifest import SCOPES
+from bot.usecases.context import Clock
+
+REPO = "acme/engine"
+CHANNEL = "C0FLAKY"
+USER = "U0ONCALL"
+MAINTAINER = "maintainer"
+CI_TOKEN = "stand-in-ci-token"
+
+
+class Stage:
+    def __init__(self, folder: Path, clock: Clock, github_prefix: str = "") -> None:
+        self.clock = clock
+        self.http = httpx.Client(timeout=60, trust_env=False)
+        self.slack = slack.FakeSlack(clock, list(SCOPES))
+        self.slack.add_channel(CHANNEL, "flaky-tests")
+        self.slack.add_user(USER, "on-call")
+        self.github = github.FakeGitHub(clock, github_prefix)
+        add_issue_routes(self.github)
+        self.repo = self.github.add_repo(REPO)
+        self.repo.writers.add(MAINTAINER)
+        self.slack.start()
+        self.github.start()
+        self.config = folder / "flakeward.toml"
+        self.config.write_text("")
+        self.environ = {
+            "SLACK_BOT_TOKEN": slack.BOT_TOKEN,
+            "SLACK_SIGNING_SECRET": people.SIGNING_SECRET,
+            "SLACK_API_URL": f"{self.slack.url}/api/",
+            "GITHUB_TOKEN": github.TOKEN,
+            "GITHUB_WEBHOOK_SECRET": github.WEBHOOK_SECRET,
+            "GITHUB_API_URL": self.github.api,
+            "FLAKEWARD_REPO": REPO,
+            "FLAKEWARD_CHANNEL": "#flaky-tests",
+            "FLAKEWARD_DB": str(folder / "flakeward.db"),
+            "FLAKEWARD_CONFIG": str(self.config),
+            "FLAKEWARD_TOKEN": CI_TOKEN,
+            "PORT": "0",
+        }
+        self.url = ""
+        self.send = people.over_http(self.http, lambda: self.url)
+        self.service: Service | None = None
+
+    def user(self, user_id: str = USER, channel: str = CHANNEL, team: str = slack.TEAM) -> people.SlackUser:
+        return people.SlackUser(self.slack, self.send, user_id, channel, team)
+
+    def start_bot(self) -> Service:
+        self.service = Service(load_settings(self.environ), "127.0.0.1", self.clock)
+        self.url = self.service.url
+        return self.service
+
+    def stop_bot(self) -> None:
+        if self.service:
+            self.service.stop()
+        self.service = None
+
+    def wait_until_idle(self, seconds: float = 60) -> None:
+        deadline = time.monotonic() + seconds
+        while self.service and not self.service.worker.idle():
+            if time.monotonic() > deadline:
+                raise TimeoutError("the outbox did not come to rest")
+            time.sleep(0.002)
+
+    def close(self) -> None:
+        self.stop_bot()
+        self.slack.stop()
+        self.github.stop()
+        self.http.close()

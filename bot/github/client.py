@@ -1,0 +1,149 @@
+"""Talks to GitHub's REST API, within its rate limits."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+
+from bot.github.credentials import Credentials
+from bot.rules.durations import HOUR, MINUTE
+from bot.settings import Settings
+from bot.usecases.context import Clock
+from bot.usecases.tasks import Hopeless, Later
+
+_WRITE_GAP = 1
+_CREATIONS_PER_HOUR = 480  # GitHub allows 500.
+
+
+class Rejected(Hopeless):
+    def __init__(self, response: httpx.Response) -> None:
+        self.status = response.status_code
+        needs = response.headers.get("x-accepted-github-permissions") if self.status == 403 else None
+        super().__init__(f"{self.status} {_complaint(response)}" + (f" (needs {needs})" if needs else ""))
+
+
+def _complaint(response: httpx.Response) -> str:
+    try:
+        return str(response.json()["message"])[:300]
+    except (ValueError, KeyError, TypeError):
+        return response.reason_phrase
+
+
+class GitHub:
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self.base = (settings["GITHUB_API_URL"] or "https://api.github.com").rstrip("/")
+        self.credentials = Credentials(settings, clock, self._ask_as_app)
+        self.http = httpx.Client(timeout=15)
+        self._clock = clock
+        self._one_at_a_time = threading.RLock()
+        self._quiet_until = self._last_write = 0.0
+        self._throttles = 0
+        self._creations: deque[float] = deque(maxlen=_CREATIONS_PER_HOUR)
+
+    def request(self, repo: str, method: str, path: str, json: Any = None, **headers: str) -> httpx.Response:
+        """Raises `Later` or `Rejected`. A path that does not start with "/" is within the repository."""
+        url = path if "://" in path else self.base + (path if path[:1] == "/" else f"/repos/{repo}/{path}".rstrip("/"))
+        with self._one_at_a_time:
+            response = self._send(method, url, self.credentials.token(repo), json, headers)
+            if response.status_code == 401 and self.credentials.forget(repo):
+                response = self._send(method, url, self.credentials.token(repo), json, headers)
+            return self._checked(response)
+
+    def get(self, repo: str, path: str) -> Any:
+        return self.request(repo, "GET", path).json()
+
+    def find(self, repo: str, path: str, **headers: str) -> httpx.Response | None:
+        """Like a GET, but gives nothing for what is not there."""
+        try:
+            return self.request(repo, "GET", path, **headers)
+        except Rejected as rejection:
+            if rejection.status in (404, 410):
+                return None
+            raise
+
+    def items(self, repo: str, path: str, key: str = "") -> Iterator[Any]:
+        url: str | None = f"{path}{'&' if '?' in path else '?'}per_page=100"
+        while url:
+            response = self.request(repo, "GET", url)
+            yield from response.json()[key] if key else response.json()
+            url = response.links.get("next", {}).get("url")
+
+    def file(self, repo: str, path: str) -> str | None:
+        response = self.find(repo, f"contents/{path}", accept="application/vnd.github.raw+json")
+        return response.text if response else None
+
+    def login(self, repo: str) -> str:
+        if self.credentials.is_app:
+            return f"{self._ask_as_app('GET', '/app', self.credentials.app_jwt())['slug']}[bot]"
+        return str(self.get(repo, "/user")["login"])
+
+    def _ask_as_app(self, method: str, path: str, jwt: str) -> Any:
+        with self._one_at_a_time:
+            return self._checked(self._send(method, self.base + path, jwt, None, {}, paced=False)).json()
+
+    def _send(
+        self, method: str, url: str, token: str, json: Any, extra: dict[str, str], paced: bool = True
+    ) -> httpx.Response:
+        headers = httpx.Headers({"accept": "application/vnd.github+json", "user-agent": "flakeward"})
+        headers.update({"x-github-api-version": "2022-11-28", "authorization": f"Bearer {token}"})
+        headers.update({name.replace("_", "-"): value for name, value in extra.items()})
+        if not url.startswith(self.base + "/"):
+            raise Later("GitHub pointed to another host, and the token is not sent there. Check GITHUB_API_URL")
+        self._wait_for_turn(method if paced else "GET")
+        try:
+            response = self.http.request(method, url, json=json, headers=headers)
+            # A renamed repository redirects. Only a 307 keeps a write a write.
+            moved = response.status_code == 307 or (response.status_code == 301 and method == "GET")
+            if moved and (target := response.headers.get("location", "")).startswith(self.base + "/"):
+                response = self.http.request(method, target, json=json, headers=headers)
+        except httpx.HTTPError as error:
+            raise Later(f"GitHub cannot be reached ({type(error).__name__})") from None
+        return response
+
+    def _wait_for_turn(self, method: str) -> None:
+        now = self._clock.now()
+        if now < self._quiet_until:
+            raise Later("GitHub's rate limit is used up", self._quiet_until - now)
+        if method == "POST":
+            if len(self._creations) == _CREATIONS_PER_HOUR and now - self._creations[0] < HOUR:
+                raise Later("GitHub's hourly limit on new content is near", self._creations[0] + HOUR - now)
+            self._creations.append(now)
+        if method != "GET":
+            self._clock.sleep(max(self._last_write + _WRITE_GAP - now, 0))
+            self._last_write = self._clock.now()
+
+    def _checked(self, response: httpx.Response) -> httpx.Response:
+        status = response.status_code
+        if wait := self._throttled_for(response):
+            self._throttles += 1
+            self._quiet_until = self._clock.now() + wait
+            raise Later("GitHub's rate limit is used up", wait)
+        self._throttles = 0
+        if status == 401:
+            raise Later("GitHub refused the credentials (401). Renew GITHUB_TOKEN or the App's key")
+        if status >= 500 or status == 408:
+            raise Later(f"GitHub failed with {status}")
+        if status >= 400:
+            raise Rejected(response)
+        if status == 301:
+            raise Later("GitHub says that this has moved")
+        return response
+
+    def _throttled_for(self, response: httpx.Response) -> float:
+        headers = response.headers
+        if response.status_code not in (403, 429):
+            return 0
+        if headers.get("retry-after", "").isdecimal():
+            return max(int(headers["retry-after"]), 1)
+        if headers.get("x-ratelimit-remaining") == "0":
+            return max(float(headers.get("x-ratelimit-reset", 0)) - server_time(response), 0) + 1
+        if response.status_code == 429 or "rate limit" in _complaint(response).lower():
+            return float(min(MINUTE * 2**self._throttles, HOUR))
+        return 0
+
+
+def server_time(response: httpx.Response) -> float:
+    return parsedate_to_datetime(response.headers["date"]).timestamp()

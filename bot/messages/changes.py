@@ -1,0 +1,133 @@
+"""Messages about disabling and enabling."""
+
+from collections.abc import Iterable, Sequence
+
+from bot.messages import words
+from bot.messages.parts import Button, Code, Line, Message, Note, Part, Progress, Span, buttons, line, message
+from bot.rules.changes import Change
+from bot.rules.disables import Hold, Issue, Kind, Scope
+from bot.rules.intents import ShowStatus, Undo
+from flakeward_ci.identity import Test
+
+_SHOWN = 8
+_ICONS = {"disable": "🔕", "enable": "🔔", "expire": "⏰", "undo": "↩️"}
+
+
+def describe(change: Change) -> list[Span]:
+    """The change in one sentence, without its full stop."""
+    who, what = words.person(change.actor), words.names(change.tests, change.kind)
+    where = f" on {words.scope(change.platforms)}" if change.kind == "tests" else ""
+    match change.action:
+        case "disable" if change.kind == "unstable":
+            return [who, " marked ", *what, " unstable", *words.until(change.terms)]
+        case "disable":
+            verb = " muted " if change.terms and change.terms.mode == "mute" else " disabled "
+            return [who, verb, *what, where, *words.until(change.terms)]
+        case "enable":
+            return [who, " enabled ", *what, where]
+        case "expire":
+            return ["Time is up for the disable of ", *what]
+        case "undo":
+            return [who, " undid the last change to ", *what]
+        case "edit":
+            return [who, " changed the disable of ", *what]
+        case "confirm":
+            return [who, " confirmed the disable of ", *what]
+        case "pause" | "resume":
+            return [who, f" {change.action}d automatic changes"]
+        case "note":
+            return [who, " marked ", *what]
+
+
+def headline(change: Change) -> Line:
+    return line(f"{_ICONS.get(change.action, '✏️')} ", describe(change), ".")
+
+
+def changed(change: Change, effects: Iterable[Part]) -> Message:
+    """What the channel, and the person who asked, are told."""
+    issue_ids = list(dict.fromkeys(issue_id for issue_id, _ in change.steps))
+    several = change.tests if len(change.tests) > 1 else ()
+    about_one_test = change.kind == "tests" and len(change.tests) == 1
+    return message(
+        headline(change),
+        line(f"Why: {change.reason}") if change.reason else None,
+        (line("• ", words.name(test)) for test in several[:_SHOWN]),
+        words.more(len(several), _SHOWN),
+        effects,
+        map(Progress, issue_ids[:_SHOWN]),
+        buttons(
+            Button("Undo", Undo(change.id)) if change.action != "undo" else None,
+            Button("Status", ShowStatus(change.tests[0])) if about_one_test else None,
+        ),
+    )
+
+
+def now_stands(holds: Sequence[Hold]) -> Line:
+    if not holds:
+        return line("It runs on all platforms.")
+    spans = [span for hold in holds[:_SHOWN] for span in ("; ", *words.hold(hold))]
+    return line("It is ", spans[1:], ".")
+
+
+def still_held(test: Test, platform: str, hold: Hold) -> Line:
+    """Why a test is not, on this platform, what was just asked for."""
+    cause: Span = f"{words.listed(hold.entry.platforms)} {'is' if len(hold.entry.platforms) == 1 else 'are'} listed"
+    if hold.entry.test.name != test.name:
+        cause = f"{hold.entry.test.name} is listed with all its parameters"
+    elif not hold.entry.platforms:
+        cause = "another issue lists all platforms"
+    where = f" on {platform}" if platform else ""
+    return line(f"⚠️ Still {words.state(hold.terms)}{where}, because ", cause, " (", words.issue_link(hold.issue), ").")
+
+
+def unchanged(tests: tuple[Test, ...], kind: Kind, already: str, effects: Iterable[Part]) -> Message:
+    verb = "is" if len(tests) == 1 else "are"
+    return message(line("Nothing changed: ", words.names(tests, kind), f" {verb} {already}."), effects)
+
+
+def progress(issue: Issue) -> Line:
+    if issue.edits:
+        doing = ["updating ", words.issue_link(issue)] if issue.number else ["filing the issue"]
+        return line("⏳ In effect here; ", doing, " on GitHub.")
+    if not issue.number:
+        return line("No issue was filed.")
+    return line("Issue ", words.issue_link(issue), " is open." if issue.open else " is closed.")
+
+
+def runs_nowhere() -> Line:
+    return line("⚠️ No platform runs this test any more.")
+
+
+def never_ran_on(platforms: Scope, seen: Iterable[str]) -> Line:
+    return line(f"⚠️ No report shows it running on {words.listed(platforms)}. It has run on {words.listed(seen)}.")
+
+
+def never_seen(test: Test) -> Line:
+    return line("⚠️ No report has held ", Code(test.name), ". If the name is wrong, nothing is skipped.")
+
+
+LIST_UNREAD = Note("No CI job has read the disabled list yet. Until CI does, the test still runs there.")
+SKIPPED_NOT_MUTED = Note("This repository's CI can only skip, so the test will not run.")
+NOT_SYNCED = Note("The issues have not been read from GitHub yet, so more may be disabled than is shown.")
+
+
+def changed_on_github(change: Change, effects: Iterable[Part], problems: Sequence[str]) -> Message:
+    mend = [line(f"⚠️ {problem}") for problem in problems[:3]]
+    return changed(change, [*mend, *effects])
+
+
+def many_changed_on_github(changes: Sequence[Change], log_command: str) -> Message:
+    return message(
+        line(f"{len(changes):,} disable issues changed on GitHub."),
+        (line("• ", describe(change)) for change in changes[:_SHOWN]),
+        words.more(len(changes), _SHOWN, f"{log_command} lists them all."),
+    )
+
+
+def write_failed(change: Change, reason: str, holds: Sequence[Hold]) -> Message:
+    return message(
+        line("❌ GitHub refused this change, so it is undone: ", describe(change), "."),
+        line(f"GitHub said: {reason}"),
+        now_stands(holds) if len(change.tests) == 1 else None,
+        Note("Check that the bot may write issues in the repository, then ask again."),
+    )

@@ -1,0 +1,63 @@
+"""Messages that ask which test was meant."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from bot.messages import words
+from bot.messages.parts import Button, Code, Message, Part, buttons, line, message
+from bot.rules.intents import Disable, Enable
+from bot.rules.verdicts import Verdict
+from flakeward_ci.identity import Test
+
+SHOWN = 5
+Candidate = tuple[Test, Sequence[Verdict]]
+
+
+def trouble(verdicts: Sequence[Verdict]) -> str:
+    """Such as "flaky on rocm and win"; nothing for a healthy test."""
+    found = {state: [v.platform for v in verdicts if v.state == state] for state in ("broken", "flaky")}
+    return ", ".join(
+        f"{state} on {words.listed(map(words.platform, platforms))}" for state, platforms in found.items() if platforms
+    )
+
+
+def options(candidates: Sequence[Candidate], button: Callable[[Test], Button]) -> list[Part | None]:
+    shown = candidates[:SHOWN]
+    labels = [test.label for test, _ in shown]
+    parts: list[Part | None] = []
+    for test, verdicts in shown:
+        state = trouble(verdicts)
+        parts.append(line(words.name(test, with_file=labels.count(test.label) > 1), state and f" · {state}"))
+        parts.append(buttons(button(test)))
+    return [*parts, words.more(len(candidates), SHOWN, "Add the suite or the file to narrow it down.")]
+
+
+def which_test(
+    typed: str,
+    found: Literal["several", "near"],
+    candidates: Sequence[Candidate],
+    button: Callable[[Test], Button],
+    last_resort: Button | None = None,
+) -> Message:
+    if found == "several":
+        opening = line(Code(typed), f" fits {len(candidates):,} tests. Which one?")
+    else:
+        nearest = " The nearest:" if candidates else " Check the spelling, or try a part of the name."
+        opening = line("No test is named ", Code(typed), ".", nearest)
+    return message(opening, options(candidates, button), buttons(last_resort), refused=True)
+
+
+def act_button(intent: Disable | Enable, suffix: str = "") -> Button:
+    verb = "Enable" if isinstance(intent, Enable) else "Mute" if intent.mode == "mute" else "Disable"
+    where = f" on {', '.join(intent.platforms)}" if intent.platforms else ""
+    return Button(f"{verb}{suffix}{where}", intent)
+
+
+def confirm_pattern(pattern: str, tests: Sequence[Test], intent: Disable | Enable) -> Message:
+    return message(
+        line(Code(pattern), f" matches {words.count(len(tests), 'test')}. Nothing has changed yet."),
+        (line("• ", words.name(test)) for test in tests[:15]),
+        words.more(len(tests), 15),
+        buttons(act_button(intent, f" {words.count(len(tests), 'test')}")),
+        refused=True,
+    )

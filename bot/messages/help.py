@@ -1,0 +1,26 @@
+"""The answer to `/flaky help`."""
+
+from bot.messages.parts import Bold, Code, Message, Note, line, message
+
+COMMANDS = {
+    "{disable} X on rocm, win for 3d because …": "skip a test; all after its name is optional",
+    "{enable} X on rocm": "run it again",
+    "{flaky} mute X": "keep running it, but never let it fail CI",
+    "{flaky} status X": "is it flaky, broken or disabled, and since when",
+    "{flaky} list": "what is disabled",
+    "{flaky} top": "the flaky tests that cost most",
+    "{flaky} log": "who changed what, and why",
+    "{flaky} digest": "the news since the last digest",
+}
+
+
+def help_message(names: dict[str, str], platforms: tuple[str, ...], repos: list[str]) -> Message:
+    elsewhere = f" Add “in owner/name” for another repository: {', '.join(repos)}." if len(repos) > 1 else ""
+    return message(
+        line(Bold("What you can type")),
+        (line(Code(usage.format(**names)), f" {purpose}") for usage, purpose in COMMANDS.items()),
+        Note(
+            "X is a test's name or a part of it, a pytest id, or an issue's title, number or link. "
+            f"Platforms: {', '.join(platforms)}.{elsewhere}"
+        ),
+    )

@@ -1,0 +1,72 @@
+"""Paged lists: what is disabled, what costs most, and what was changed."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from bot.messages import changes, choices, words
+from bot.messages.parts import Bold, Button, Message, Part, When, buttons, line, message
+from bot.rules.changes import Change
+from bot.rules.disables import Hold
+from bot.rules.intents import Enable, Say, ShowStatus
+from bot.rules.verdicts import Verdict
+from flakeward_ci.identity import Test
+
+PAGE = 10
+Row = TypeVar("Row")
+
+
+class Page(NamedTuple):
+    command: str  # What was typed after /flaky, without the page.
+    number: int
+
+
+def paged(
+    heading: str, empty: str, rows: Sequence[Row], show: Callable[[Row], Sequence[Part | None]], page: Page
+) -> Message:
+    if not rows:
+        return message(line(empty))
+    last = (len(rows) - 1) // PAGE + 1
+    number = min(page.number, last)
+    return message(
+        line(Bold(heading), f" · page {number} of {last}" if last > 1 else ""),
+        (part for row in rows[(number - 1) * PAGE : number * PAGE] for part in show(row)),
+        buttons(
+            Button("Previous", Say(f"{page.command} page {number - 1}")) if number > 1 else None,
+            Button("Next", Say(f"{page.command} page {number + 1}")) if number < last else None,
+        ),
+        stays=True,
+    )
+
+
+def hold_row(hold: Hold) -> list[Part | None]:
+    test, kind = hold.entry.test, hold.issue.kind
+    return [
+        line(words.names((test,), kind), " · ", words.hold(hold)),
+        buttons(
+            Button("Enable", Enable((test,), hold.entry.platforms, kind=kind)),
+            Button("Status", ShowStatus(test)) if kind == "tests" else None,
+        ),
+    ]
+
+
+def disabled(holds: Sequence[Hold], page: Page) -> Message:
+    return paged(f"{len(holds):,} disabled", "Nothing is disabled.", holds, hold_row, page)
+
+
+def top(ranked: Sequence[int], details: Callable[[int], tuple[Test, Sequence[Verdict]]], page: Page) -> Message:
+    def show(test_id: int) -> list[Part | None]:
+        test, verdicts = details(test_id)
+        flakes = words.count(sum(verdict.flakes for verdict in verdicts), "flake")
+        return [
+            line(words.name(test), f" · {choices.trouble(verdicts)} · {flakes}"),
+            buttons(Button("Status", ShowStatus(test))),
+        ]
+
+    return paged(words.count(len(ranked), "flaky test"), "No test is flaky.", ranked, show, page)
+
+
+def log(entries: Sequence[Change], page: Page) -> Message:
+    def show(change: Change) -> list[Part]:
+        return [line(When(change.at), " · ", changes.describe(change), change.reason and f": {change.reason}")]
+
+    return paged("Changes, newest first", "Nothing has been changed yet.", entries, show, page)

@@ -1,0 +1,46 @@
+"""Renders messages as plain text, for the terminal and for notifications."""
+
+import re
+
+from bot.messages import words
+from bot.messages.parts import Bold, Buttons, Code, Line, Link, Message, Note, Part, Person, Quote, Span, Title, When
+from bot.rules.intents import Say
+
+
+def line_text(line: Line, links: bool = True) -> str:
+    return "".join(_span(span, links) for span in line.spans)
+
+
+def _span(span: Span, links: bool) -> str:
+    match span:
+        case str():
+            return span
+        case Code() | Bold():
+            return span.text
+        case Link():
+            return f"{span.text} <{span.url}>" if links and span.url else span.text
+        case Person():
+            return span.name
+        case When():
+            return words.moment(span.at)
+
+
+def as_text(message: Message) -> str:
+    text = "\n".join(text for part in message.parts if (text := _part(part)) is not None)
+    # A name or an error must not send escape codes to the terminal.
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
+def _part(part: Part) -> str | None:
+    match part:
+        case Line():
+            return line_text(part)
+        case Title() | Note():
+            return part.text
+        case Quote():
+            return "\n".join(f"    {line}" for line in part.text.splitlines())
+        case Buttons():
+            onward = [f"{b.label}: {b.intent.text}" for b in part.buttons if isinstance(b.intent, Say)]
+            return " · ".join(onward) or None
+        case _:
+            return None

@@ -1,0 +1,102 @@
+"""Small phrases that many messages share."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from bot.messages.parts import Code, Line, Link, Message, Person, Span, When, line, message
+from bot.rules.changes import Actor
+from bot.rules.disables import Hold, Issue, Kind, Scope, Terms
+from bot.rules.durations import DAY, HOUR, MINUTE
+from bot.rules.odds import interval
+from bot.rules.verdicts import Verdict
+from flakeward_ci.identity import Test
+
+ICONS = {"healthy": "🟢", "flaky": "🟡", "broken": "🔴", "unknown": "⚪"}
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def clip(text: str, limit: int) -> str:
+    """Cuts the middle, because names often differ only at the end."""
+    if len(text) <= limit:
+        return text
+    head = (limit - 1) * 2 // 3
+    return f"{text[:head]}…{text[len(text) - (limit - 1 - head) :]}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *rest, last = list(items) or [""]
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def scope(platforms: Scope) -> str:
+    return listed(platforms) or "all platforms"
+
+
+def platform(name: str) -> str:
+    return name or "jobs with no platform"
+
+
+def length(seconds: float) -> str:
+    for unit, noun, least in ((DAY, "day", 2), (HOUR, "hour", 2), (MINUTE, "minute", 1.5)):
+        if seconds >= unit * least:
+            return count(round(seconds / unit), noun)
+    return count(round(seconds), "second")
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.095 or not share else f"{share * 100:.2g}%"
+
+
+def moment(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+def rate(verdict: Verdict) -> str:
+    low, high = interval(verdict.flakes, verdict.runs)
+    share = percent(verdict.flakes / max(verdict.runs, 1))
+    return f"{verdict.flakes:,} of {count(verdict.runs, 'run')} ({share}, likely {percent(low)} to {percent(high)})"
+
+
+def name(test: Test, with_file: bool = False) -> list[Span]:
+    place = [part for part in (test.suite if test.suite != test.name else "", with_file and test.file) if part]
+    return [Code(test.name), f" ({', '.join(place)})" if place else ""]
+
+
+def names(tests: tuple[Test, ...], kind: Kind = "tests") -> list[Span]:
+    if len(tests) == 1:
+        return ["" if kind == "tests" else "the job ", *name(tests[0])]
+    return [count(len(tests), "test" if kind == "tests" else "job")]
+
+
+def person(actor: Actor) -> Span:
+    if actor.slack_id:
+        return Person(actor.name, actor.slack_id)
+    return f"{actor.name} (on GitHub)" if actor.via == "github" else actor.name
+
+
+def state(terms: Terms, kind: Kind = "tests") -> str:
+    return "marked unstable" if kind == "unstable" else {"skip": "skipped", "mute": "muted"}[terms.mode]
+
+
+def until(terms: Terms | None) -> list[Span]:
+    return [" until ", When(terms.expires)] if terms and terms.expires else []
+
+
+def issue_link(issue: Issue) -> Span:
+    return Link(f"#{issue.number}", issue.url) if issue.number else "issue not filed yet"
+
+
+def hold(held: Hold) -> list[Span]:
+    where = f" on {scope(held.entry.platforms)}" if held.issue.kind == "tests" else ""
+    return [state(held.terms, held.issue.kind), where, *until(held.terms), " (", issue_link(held.issue), ")"]
+
+
+def more(total: int, shown: int, hint: str = "") -> Line | None:
+    return line(f"… and {total - shown:,} more. {hint}".strip()) if total > shown else None
+
+
+def refusal(text: str) -> Message:
+    return message(line(f"⚠️ Nothing changed. {text}"), refused=True)

@@ -1,0 +1,43 @@
+"""What a person asks for, once it is clear: by a command, a button or a form."""
+
+from msgspec import Struct
+
+from bot.rules.disables import Kind, Mode, Scope
+from flakeward_ci.identity import Test
+
+
+class _Intent(Struct, frozen=True, tag=True, omit_defaults=True):
+    pass
+
+
+class Disable(_Intent, frozen=True):
+    tests: tuple[Test, ...]
+    platforms: Scope = ()
+    mode: Mode = "skip"
+    seconds: float | None = None
+    reason: str = ""
+    kind: Kind = "tests"
+
+
+class Enable(_Intent, frozen=True):
+    tests: tuple[Test, ...]
+    platforms: Scope = ()
+    reason: str = ""
+    kind: Kind = "tests"
+
+
+class Undo(_Intent, frozen=True):
+    change: int
+
+
+class ShowStatus(_Intent, frozen=True):
+    test: Test
+
+
+class Say(_Intent, frozen=True):
+    """A `/flaky` command that only shows something, such as a list's next page."""
+
+    text: str
+
+
+Intent = Disable | Enable | Undo | ShowStatus | Say

@@ -1,0 +1,21 @@
+"""The statistics behind verdicts."""
+
+from math import exp, lgamma, sqrt
+
+
+def interval(failures: int, runs: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a failure rate."""
+    if not runs:
+        return 0, 1
+    z = 1.96
+    centre = failures + z * z / 2
+    spread = z * sqrt(failures * (runs - failures) / runs + z * z / 4)
+    return max((centre - spread) / (runs + z * z), 0), min((centre + spread) / (runs + z * z), 1)
+
+
+def chance_of_run(length: int, alike: float, unlike: float) -> float:
+    """The chance that the next results all go one way, after `alike` went that way and `unlike` the other.
+
+    It averages over every rate that fits those counts, so a short history gives a cautious answer.
+    """
+    return exp(lgamma(alike + length) + lgamma(alike + unlike) - lgamma(alike) - lgamma(alike + unlike + length))

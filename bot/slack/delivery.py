@@ -1,0 +1,106 @@
+"""Sends stored posts to Slack, each once."""
+
+from typing import Any
+
+from bot.rules.durations import MINUTE
+from bot.slack import blocks
+from bot.slack.api import Slack, SlackRefused
+from bot.usecases import posts
+from bot.usecases.context import Repo
+from bot.usecases.posts import Post
+from bot.usecases.tasks import Deliver, Later, enqueue, is_waiting
+
+_EVENT_TYPE = "flakeward_post"
+_CLOCK_SKEW = 10 * MINUTE
+_NEVER = {
+    "message_not_found",
+    "cant_update_message",
+    "edit_window_closed",
+    "invalid_blocks",
+    "msg_too_long",
+    "cannot_dm_bot",
+}
+
+
+def _content(repo: Repo, post: Post) -> dict[str, Any]:
+    message = posts.filled_in(repo, post.message)
+    return {"text": blocks.notification(message), "blocks": blocks.render(message, post.token)}
+
+
+def deliver(slack: Slack, repo: Repo, token: str) -> None:
+    post = posts.load(repo.db, token)
+    if not post or not post.channel:
+        return
+    try:
+        if post.ts:
+            slack.call("chat.update", channel=post.channel, ts=post.ts, parse="none", **_content(repo, post))
+        else:
+            _send(slack, repo, post)
+    except SlackRefused as refusal:
+        if refusal.code in _NEVER:
+            raise
+        # An invitation or a new token can mend the rest, so the message waits.
+        raise Later(f"{refusal}, for {post.channel}") from None
+
+
+def _send(slack: Slack, repo: Repo, post: Post) -> None:
+    channel = slack.channel_id(post.channel)
+    parent = posts.load(repo.db, post.parent)
+    if parent and not parent.ts and is_waiting(repo, Deliver(repo.id, parent.token)):
+        raise Later("the thread's first message is not sent yet", 2)
+    thread = parent.ts if parent and parent.channel == channel else ""
+    if post.maybe_sent_at and (ts := _already_sent(slack, post, channel, thread)):
+        enqueue(repo, Deliver(repo.id, post.token))  # It may have changed since.
+    else:
+        posts.amend(repo, post.token, maybe_sent_at=post.maybe_sent_at or repo.now())
+        arguments = _content(repo, post) | {
+            "channel": channel,
+            "metadata": {"event_type": _EVENT_TYPE, "event_payload": {"token": post.token}},
+            "unfurl_links": False,
+            "unfurl_media": False,
+            "mrkdwn": False,
+        }
+        ts = _post(slack, arguments | ({"thread_ts": thread, "reply_broadcast": post.broadcast} if thread else {}))
+    posts.amend(repo, post.token, channel=channel, ts=ts)
+
+
+def _post(slack: Slack, arguments: dict[str, Any]) -> str:
+    try:
+        return str(slack.call("chat.postMessage", **arguments)["ts"])
+    except SlackRefused as refusal:
+        if refusal.code != "not_in_channel":
+            raise
+    slack.call("conversations.join", channel=arguments["channel"])
+    return str(slack.call("chat.postMessage", **arguments)["ts"])
+
+
+def _already_sent(slack: Slack, post: Post, channel: str, thread: str) -> str | None:
+    """Slack has no idempotency key, so look for the post's token in the channel."""
+    method, where = ("conversations.replies", {"ts": thread}) if thread else ("conversations.history", {})
+    oldest = f"{(post.maybe_sent_at or 0) - _CLOCK_SKEW:.6f}"
+    try:
+        for found in slack.pages(
+            method, "messages", channel=channel, oldest=oldest, include_all_metadata=True, **where
+        ):
+            if found.get("metadata", {}).get("event_payload", {}).get("token") == post.token:
+                return str(found["ts"])
+    except SlackRefused as refusal:
+        if refusal.code not in ("not_in_channel", "thread_not_found"):
+            raise
+    return None
+
+
+def reply(slack: Slack, repo: Repo, token: str) -> None:
+    post = posts.load(repo.db, token)
+    if not post:
+        return
+    try:
+        body = {"response_type": "ephemeral", "replace_original": post.replaces} | _content(repo, post)
+        if not post.response_url:
+            raise SlackRefused("the reply", "no_response_url")
+        slack.respond(post.response_url, body)
+    except SlackRefused:
+        # The address works for 30 minutes and 5 replies. After that, write to the person directly.
+        with repo.db.transaction():
+            posts.amend(repo, token, channel=post.user)
+            enqueue(repo, Deliver(repo.id, token))

@@ -1,0 +1,98 @@
+"""The Bolt app. Listeners only store what was asked; `requests` answers it."""
+
+import hashlib
+import logging
+import re
+import secrets
+from typing import Any
+
+from slack_bolt import Ack, App, BoltResponse
+from slack_bolt.authorization import AuthorizeResult
+
+from bot.slack import form
+from bot.slack.api import Slack
+from bot.slack.members import Members
+from bot.slack.requests import Pressed, Request, Submitted, Typed
+from bot.slack.typed import as_typed
+from bot.usecases import commands, posts
+from bot.usecases.context import Bot, Repo
+from bot.usecases.tasks import Later, enqueue
+from flakeward_ci.refusal import Refused
+from storage import reports
+from storage.database import StorageError
+
+log = logging.getLogger(__name__)
+Body = dict[str, Any]
+
+
+def build_app(bot: Bot, slack: Slack, members: Members) -> App:
+    def authorize(enterprise_id: str | None, team_id: str | None) -> AuthorizeResult:
+        # Bolt's default would call Slack before the acknowledgement. `Members` checks the workspace.
+        return AuthorizeResult(enterprise_id=enterprise_id, team_id=team_id, bot_token=slack.client.token)
+
+    app = App(
+        name="flakeward",
+        client=slack.client,
+        signing_secret=bot.settings["SLACK_SIGNING_SECRET"] or secrets.token_hex(),
+        authorize=authorize,
+        # The listener runs, and so the request is stored, before Slack gets its acknowledgement.
+        process_before_response=True,
+    )
+
+    def store(repo: Repo, body: Body, ask: Typed | Pressed | Submitted, response_url: str) -> None:
+        unique = body.get("trigger_id") or body.get("event_id") or repr(body)
+        digest = hashlib.sha256(repr((unique, ask)).encode()).digest()[:16]
+        user, team = _sender(body)
+        with bot.db.transaction():
+            # A request that is sent again, by Slack or by someone who recorded it, counts once.
+            if reports.is_new_delivery(bot.db, digest, repo.now()):
+                enqueue(
+                    repo, Request(repo.id, digest.hex()[:12], user, team, ask, response_url, body.get("trigger_id", ""))
+                )
+
+    @app.command(re.compile(".*"))
+    def command_typed(ack: Ack, body: Body) -> None:
+        default = bot.repo_of_channel(body.get("channel_id", ""), body.get("channel_name", ""))
+        repo, text = commands.choose_repo(bot, default, as_typed(body.get("text", "")))
+        store(repo, body, Typed(body["command"], text), body.get("response_url", ""))
+        ack()
+
+    @app.action(re.compile("press:.*"))
+    def button_pressed(ack: Ack, body: Body, action: Body) -> None:
+        post = posts.load(bot.db, action.get("value", ""))
+        repo = post and bot.repo_by_id(post.repo_id)
+        pressed = Pressed(post.token if post and repo else "", action["action_id"].removeprefix("press:"))
+        store(repo or bot.repos[0], body, pressed, body.get("response_url", ""))
+        ack()
+
+    @app.options("test")
+    def test_searched(ack: Ack, body: Body) -> None:
+        try:
+            members.actor(*_sender(body))
+            ack(options=form.suggestions(bot.repo(form.origin(body["view"])[0]), body["value"]))
+        except (Refused, Later):
+            ack(options=[])
+
+    @app.view(form.CALLBACK)
+    def form_submitted(ack: Ack, body: Body, view: Body) -> None:
+        name, response_url = form.origin(view)
+        if intent := form.intent(repo := bot.repo(name), view):
+            store(repo, body, Submitted(intent), response_url)
+            ack()
+        else:
+            ack(response_action="errors", errors={"test": "That test is no longer known. Search for it again."})
+
+    @app.error
+    def failed(error: Exception, body: Body) -> BoltResponse:
+        log.error("a request from Slack was not stored", exc_info=error)
+        cause = f"its database failed ({error})" if isinstance(error, StorageError) else "it hit a fault"
+        said = f"Nothing changed: flakeward could not store that, because {cause}. Tell whoever runs it."
+        # Slack shows the text only for a command; for the rest, an error status makes it warn or retry.
+        return BoltResponse(status=200 if "command" in body else 503, body=said)
+
+    return app
+
+
+def _sender(body: Body) -> tuple[str, str]:
+    user = body.get("user_id") or body.get("user", {}).get("id") or body.get("event", {}).get("user", "")
+    return user, body.get("team_id") or (body.get("team") or {}).get("id", "")

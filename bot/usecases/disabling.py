@@ -1,0 +1,120 @@
+"""Disabling and enabling. Each change is one transaction: the state, the audit log and the outbox."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from bot.messages import changes as say
+from bot.messages.parts import Message, Part
+from bot.rules import disables
+from bot.rules.changes import Actor, Change
+from bot.rules.disables import Edit, Kind, Step, Terms
+from bot.rules.intents import Disable, Enable
+from bot.rules.issue_writing import files_to_group
+from bot.usecases import lookup, posts, register
+from bot.usecases.context import Repo
+from bot.usecases.history import Histories
+from bot.usecases.status import tags_of
+from bot.usecases.tasks import PushIssue, enqueue
+from flakeward_ci.identity import Test
+from flakeward_ci.refusal import Refused
+
+
+def disable(repo: Repo, actor: Actor, intent: Disable) -> Message:
+    mode = "skip" if repo.settings.skip_only else intent.mode
+    terms = Terms(mode, intent.seconds and float(round(repo.now() + intent.seconds)))
+    change = Change(repo.now(), actor, "disable", intent.reason, intent.kind, intent.tests, intent.platforms, terms)
+    issues = register.naming(repo, intent.tests, intent.kind)
+    universe = repo.platforms.names
+    steps = [s for test in intent.tests for s in disables.plan_disable(issues, test, intent.platforms, terms, universe)]
+    if not steps:
+        return say.unchanged(intent.tests, intent.kind, "already disabled there", effects(repo, change))
+    return commit(repo, change, steps, [say.SKIPPED_NOT_MUTED] if mode != intent.mode else [])
+
+
+def enable(repo: Repo, actor: Actor, intent: Enable) -> Message:
+    change = Change(repo.now(), actor, "enable", intent.reason, intent.kind, intent.tests, intent.platforms)
+    issues = register.naming(repo, intent.tests, intent.kind)
+    universe = repo.platforms.names
+    steps = [step for test in intent.tests for step in disables.plan_enable(issues, test, intent.platforms, universe)]
+    if not steps:
+        already = f"not listed for {', '.join(intent.platforms)}" if intent.platforms else "not listed as disabled"
+        return say.unchanged(intent.tests, intent.kind, already, effects(repo, change))
+    return commit(repo, change, steps)
+
+
+def undo(repo: Repo, actor: Actor, change_id: int) -> Message:
+    undone = register.change(repo, change_id)
+    steps: list[Step] = []
+    for issue_id, edit in reversed(undone.steps):
+        issue = register.by_id(repo, issue_id)
+        kept_terms = edit.after is None or edit.terms in (None, issue.listing.terms)
+        if issue.listing.scope_of(edit.test) != edit.after or not kept_terms or issue.standing != "trusted":
+            raise Refused("It has been changed again since. Ask for its status, then disable or enable it.")
+        steps.append((issue, edit.reversed(repo.now())))
+    change = Change(repo.now(), actor, "undo", "", undone.kind, undone.tests, undone.platforms)
+    return commit(repo, change, steps)
+
+
+def commit(repo: Repo, change: Change, steps: Sequence[Step], notes: Iterable[Part] = ()) -> Message:
+    """Takes effect here at once, and reaches GitHub and the channel through the outbox."""
+    if repo.settings.read_only:
+        raise Refused(f"flakeward only reads {repo.name}'s issues. Open or close the issue on GitHub instead.")
+    with repo.db.transaction():
+        change.steps = tuple(_apply(repo, change.kind, steps))
+        register.record(repo, change)
+        told = say.changed(change, [*effects(repo, change), *notes])
+        notice = posts.announce(repo, told, change.tests[0] if len(change.tests) == 1 else None)
+        for issue_id in dict(change.steps):
+            issue = register.by_id(repo, issue_id)
+            issue.changes, issue.notice, issue.changed_at = (*issue.changes, change.id), notice, change.at
+            register.save(repo, issue)
+            enqueue(repo, PushIssue(repo.id, issue_id))
+    return told
+
+
+def _apply(repo: Repo, kind: Kind, steps: Sequence[Step]) -> Iterator[tuple[int, Edit]]:
+    sharing = files_to_group([edit.test for planned, edit in steps if not planned]) if kind == "tests" else {}
+    shared: dict[str, int] = {}
+    for planned, edit in steps:
+        file = None if planned else sharing.get(edit.test)
+        # Read it again, because an earlier step may have edited the same issue.
+        issue_id = planned.id if planned else None if file is None else shared.get(file)
+        issue = register.by_id(repo, issue_id) if issue_id else register.new_issue(kind, multiple=file is not None)
+        issue = register.save(repo, disables.edited(issue, edit, repo.platforms.names))
+        if file is not None:
+            shared[file] = issue.id
+        yield issue.id, edit
+
+
+def effects(repo: Repo, change: Change) -> list[Part]:
+    """What is really so after a change, where that is not just what was asked for."""
+    unread = [say.LIST_UNREAD] if change.action == "disable" and not repo.fact("list_read_at") else []
+    if len(change.tests) != 1:
+        return [*unread]
+    [test] = change.tests
+    holds = register.holds_on(repo, test, change.kind)
+    asked_for = [(hold.entry.platforms, hold.terms) for hold in holds] == [(change.platforms, change.terms)]
+    parts: list[Part] = [] if change.action == "disable" and asked_for and change.id else [say.now_stands(holds)]
+    if change.kind != "tests":
+        return parts + unread
+    for platform in change.platforms or [""]:
+        hold = disables.in_force(holds, test, tags_of(repo, platform))
+        overruled = change.action == "enable" or (change.terms and hold and hold.terms.mode != change.terms.mode)
+        if hold and overruled:
+            parts.append(say.still_held(test, platform, hold))
+    if change.action == "disable":
+        parts += _reach(repo, test, change, holds)
+    return parts + unread
+
+
+def _reach(repo: Repo, test: Test, change: Change, holds: Sequence[disables.Hold]) -> list[Part]:
+    ids = lookup.ids_of(repo, test)[:5]
+    if not ids:
+        return [say.never_seen(test)]
+    histories = Histories(repo, [], repo.now())
+    lanes = [lane for lane in histories.lanes.values() if any(histories.in_lane(i, lane).runs for i in ids)]
+    jobs = [set(lane.platforms.split(",")) - {""} for lane in lanes]
+    seen = sorted(set().union(*jobs))
+    if seen and (unseen := tuple(platform for platform in change.platforms if platform not in seen)):
+        return [say.never_ran_on(unseen, seen)]
+    deciding = [disables.in_force(holds, test, tags) for tags in jobs]
+    return [say.runs_nowhere()] if jobs and all(hold and hold.terms.mode == "skip" for hold in deciding) else []

@@ -1,0 +1,64 @@
+"""Gathers what goes into an issue and its validation comment."""
+
+from bot.messages import issues as say
+from bot.rules import exports, issue_writing, owners
+from bot.rules.disables import Issue
+from bot.rules.durations import DAY
+from bot.usecases import lookup, register
+from bot.usecases.context import Repo
+from bot.usecases.history import Histories
+from flakeward_ci.identity import Test
+from storage import catalog, reports
+
+_WINDOW_DAYS = 14
+
+
+def title_and_body(repo: Repo, issue: Issue) -> tuple[str, str]:
+    test = issue.listing.entries[0].test
+    change = register.change(repo, issue.changes[0]) if issue.changes else None
+    evidence, people = None, []
+    if issue.kind == "tests":
+        platforms = {platform for entry in issue.listing.entries for platform in entry.platforms}
+        evidence = _evidence(repo, test, platforms)
+        people = owners_of(repo, test, sorted(platforms))
+    text = say.explanation(issue, change, evidence, owners.mentionable(people))
+    return issue_writing.new_issue(issue.kind, issue.listing, issue.multiple, issue.token, text, repo.platforms)
+
+
+def owners_of(repo: Repo, test: Test, platforms: list[str]) -> list[str]:
+    by_file = owners.code_owners(repo.fact("codeowners") or "", repo.fact(f"path/{test.file}") or test.file)
+    return [*by_file, *(owner for platform in platforms for owner in repo.settings.platform_owners.get(platform, []))]
+
+
+def _evidence(repo: Repo, test: Test, platforms: set[str]) -> say.Evidence | None:
+    ids = lookup.ids_of(repo, test)[:50]
+    if not ids:
+        return None
+    since = repo.now() - _WINDOW_DAYS * DAY
+    histories = Histories(repo, ids, repo.now())
+    lanes = {
+        i: lane for i, lane in histories.lanes.items() if not platforms or platforms & set(lane.platforms.split(","))
+    }
+    failed = [s for i in ids for s in histories.sightings[i] if s.round_id and s.at >= since and s.lane_id in lanes]
+    failed = sorted((s for s in failed if not s.excused), key=lambda s: -s.at)
+    runs = sum(run[2] >= since for i in ids for lane in lanes.values() for run in histories.in_lane(i, lane).runs)
+    return say.Evidence(
+        test,
+        _WINDOW_DAYS,
+        workflows=len({sighting.run or sighting.sha for sighting in failed}),
+        failures=sum(sighting.tries for sighting in failed),
+        successes=max(runs - sum(not sighting.passed for sighting in failed), 0),
+        examples=[say.Example(s.at, s.job, s.sha, s.url, bool(s.passed)) for s in failed],
+        error=reports.error(repo.db, failed[0].error_id)[1] if failed else "",
+    )
+
+
+def validation_comment(repo: Repo, issue: Issue) -> str:
+    tests = issue.written.entries if issue.kind == "tests" else ()
+    missing = [entry.test for entry in tests[:200] if not lookup.ids_of(repo, entry.test)][:10]
+    # Before the first report, every name is unseen.
+    unseen = missing if catalog.everything(repo.db, repo.id) else []
+    nearest = {test: [known.test for known in lookup.nearest(repo, test.label, 3)] for test in unseen}
+    problems = [exports.pytorch_problem(entry.test, entry.platforms) for entry in tests]
+    warnings = [f"{problem}." for problem in dict.fromkeys(problems) if problem and repo.settings.skip_only]
+    return say.validation(issue, dict(nearest), warnings, repo.platforms.names, repo.settings.skip_only)

@@ -1,0 +1,79 @@
+"""Loads trunk history in the form that the rules read."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
+
+from bot.rules.evidence import Failure, History, Run
+from bot.rules.verdicts import HISTORY, ROUNDS_PER_LANE, Verdict
+from bot.usecases.context import Repo
+from flakeward_ci.identity import Test
+from storage import catalog, reports, rounds, sets, verdicts
+from storage.reports import Lane, Sighting
+
+_verdict_decoder = msgspec.json.Decoder(Verdict)
+
+
+class _LaneRounds:
+    """A lane's rounds, read once for any number of tests."""
+
+    def __init__(self, repo: Repo, lane_id: int, since: float) -> None:
+        self._rounds = rounds.latest(repo.db, lane_id, since, ROUNDS_PER_LANE)
+        self.by_id = {run[3]: run for run in self._rounds}
+        self._sets = sets.load(repo.db, {run[4] for run in self._rounds})
+        self._runs: dict[frozenset[int], list[Run]] = {}
+
+    def runs_of(self, test_id: int) -> list[Run]:
+        holding = frozenset(set_id for set_id, tests in self._sets.items() if test_id in tests)
+        if holding not in self._runs:
+            self._runs[holding] = [run for run in self._rounds if run[4] in holding]
+        return self._runs[holding]
+
+
+class Histories:
+    def __init__(self, repo: Repo, test_ids: Iterable[int], now: float) -> None:
+        self._repo, self._since = repo, now - HISTORY
+        self.lanes = reports.lanes(repo.db, repo.id)
+        self._rounds: dict[int, _LaneRounds] = {}
+        self.sightings: defaultdict[int, list[Sighting]] = defaultdict(list)
+        for sighting in reports.sightings(repo.db, test_ids, self._since):
+            self.sightings[sighting.test_id].append(sighting)
+
+    def where_failed(self, test_id: int) -> list[History]:
+        lane_ids = dict.fromkeys(s.lane_id for s in self.sightings[test_id] if s.round_id and not s.excused)
+        return self._of(test_id, [self.lanes[lane_id] for lane_id in sorted(lane_ids)])
+
+    def everywhere(self, test_id: int) -> list[History]:
+        return self._of(test_id, self.lanes.values())
+
+    def _of(self, test_id: int, lanes: Iterable[Lane]) -> list[History]:
+        found = (self.in_lane(test_id, lane) for lane in lanes if not lane.isolated)
+        return [history for history in found if history.runs]
+
+    def in_lane(self, test_id: int, lane: Lane) -> History:
+        if lane.id not in self._rounds:
+            self._rounds[lane.id] = _LaneRounds(self._repo, lane.id, self._since)
+        known = self._rounds[lane.id]
+        seen = [(known.by_id[s.round_id], s) for s in self.sightings[test_id] if s.round_id in known.by_id]
+        runs = known.runs_of(test_id)
+        # A run that an outage spoiled is neither a pass nor a failure.
+        if spoiled := {run[3] for run, s in seen if s.excused}:
+            runs = [run for run in runs if run[3] not in spoiled]
+        failures = [Failure(run, s.at, s.tries, bool(s.passed), s.signature) for run, s in seen if not s.excused]
+        return History(lane.name, lane.platform, runs, failures)
+
+
+def by_test(rows: Iterable[tuple[int, bytes]]) -> defaultdict[int, list[Verdict]]:
+    grouped: defaultdict[int, list[Verdict]] = defaultdict(list)
+    for test_id, doc in rows:
+        grouped[test_id].append(_verdict_decoder.decode(doc))
+    return grouped
+
+
+def stored_verdicts(repo: Repo, test_ids: Iterable[int]) -> defaultdict[int, list[Verdict]]:
+    return by_test(verdicts.of_tests(repo.db, test_ids))
+
+
+def tests_by_id(repo: Repo, test_ids: Iterable[int]) -> dict[int, Test]:
+    return {row[0]: Test(*row[1:]) for row in catalog.by_ids(repo.db, test_ids)}

@@ -1,0 +1,77 @@
+"""Messages on their way to Slack. They are kept, so that they can be updated and their buttons trusted."""
+
+import secrets
+
+import msgspec
+from msgspec import Struct
+
+from bot.messages import changes
+from bot.messages.parts import Message, Progress
+from bot.rules.durations import DAY
+from bot.usecases import register
+from bot.usecases.context import Repo
+from bot.usecases.tasks import Deliver, enqueue
+from flakeward_ci.identity import Test
+from storage import posts
+from storage.database import Store
+
+_THREAD_LIFE = 14 * DAY
+
+
+class Post(Struct, omit_defaults=True):
+    repo_id: int
+    message: Message
+    token: str = msgspec.field(default_factory=lambda: secrets.token_hex(12))
+    subject: str = ""
+    # In a channel:
+    channel: str = ""
+    ts: str = ""
+    parent: str = ""
+    broadcast: bool = False
+    maybe_sent_at: float | None = None
+    # Or to one person:
+    user: str = ""
+    response_url: str = ""
+    replaces: bool = False
+    home: bool = False
+
+
+def save(repo: Repo, post: Post) -> Post:
+    posts.save(repo.db, post.token, repo.id, post.subject, repo.now(), msgspec.json.encode(post))
+    return post
+
+
+def load(db: Store, token: str) -> Post | None:
+    doc = posts.get(db, token)
+    return msgspec.json.decode(doc, type=Post) if doc else None
+
+
+def amend(repo: Repo, token: str, **fields: object) -> Post:
+    """Changes some fields of the post as it is stored now, since another thread may have changed others."""
+    with repo.db.transaction():
+        post = msgspec.json.decode(posts.get(repo.db, token) or b"", type=Post)
+        return save(repo, msgspec.structs.replace(post, **fields))
+
+
+def announce(repo: Repo, message: Message, about: Test | None = None, channel: str = "", loud: bool = True) -> str:
+    """Tells the channel. News about a test goes in its thread, and in the channel too if it is loud."""
+    subject = about.label if about else ""
+    parent = posts.newest_about(repo.db, repo.id, subject, repo.now() - _THREAD_LIFE) or ""
+    post = Post(repo.id, message, channel=channel or repo.settings.channel, parent=parent, broadcast=loud)
+    post.subject = "" if parent else subject
+    enqueue(repo, Deliver(repo.id, save(repo, post).token))
+    return post.token
+
+
+def refresh(repo: Repo, token: str) -> None:
+    if token:
+        enqueue(repo, Deliver(repo.id, token))
+
+
+def filled_in(repo: Repo, message: Message) -> Message:
+    """The message as it reads now."""
+    parts = [
+        changes.progress(register.by_id(repo, part.issue_id)) if isinstance(part, Progress) else part
+        for part in message.parts
+    ]
+    return msgspec.structs.replace(message, parts=tuple(parts))

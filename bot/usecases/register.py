@@ -1,0 +1,96 @@
+"""The local record of issues and of changes to them."""
+
+import secrets
+from collections.abc import Iterable
+
+import msgspec
+
+from bot.rules import disables
+from bot.rules.changes import Change
+from bot.rules.disables import Hold, Issue, Kind
+from bot.usecases.context import Repo
+from flakeward_ci.identity import Test
+from storage import audit, issues
+
+_issue_decoder = msgspec.json.Decoder(Issue)
+_change_decoder = msgspec.json.Decoder(Change)
+
+
+def new_issue(kind: Kind = "tests", multiple: bool = False) -> Issue:
+    return Issue(token=secrets.token_hex(8), kind=kind, multiple=multiple)
+
+
+def save(repo: Repo, issue: Issue) -> Issue:
+    # The family finds an entry for one of a test's parameters from the test's plain name.
+    entries = (*issue.written.entries, *issue.listing.entries)
+    names = {name for entry in entries for name in (entry.test.name, entry.test.family)}
+    live = issue.open or bool(issue.listing.entries or issue.edits)
+    doc = msgspec.json.encode(issue)
+    issue.id = issues.save(repo.db, repo.id, issue.id, issue.number, issue.token, live, names, doc)
+    return issue
+
+
+def _issues(rows: Iterable[tuple[int, bytes]]) -> list[Issue]:
+    found = []
+    for issue_id, doc in rows:
+        found.append(_issue_decoder.decode(doc))
+        found[-1].id = issue_id
+    return found
+
+
+def by_id(repo: Repo, issue_id: int) -> Issue:
+    [issue] = _issues(issues.by_id(repo.db, issue_id))
+    return issue
+
+
+def by_number(repo: Repo, number: int) -> Issue | None:
+    return next(iter(_issues(issues.by_number(repo.db, repo.id, number))), None)
+
+
+def unfiled(repo: Repo, token: str) -> Issue | None:
+    return next(iter(_issues(issues.unfiled(repo.db, repo.id, token))), None)
+
+
+def naming(repo: Repo, tests: Iterable[Test], kind: Kind = "tests") -> list[Issue]:
+    """Issues that may concern these tests, open or closed."""
+    names = {name for test in tests for name in (test.name, test.family)}
+    return [issue for issue in _issues(issues.naming(repo.db, repo.id, names)) if issue.kind == kind]
+
+
+def live(repo: Repo) -> list[Issue]:
+    return _issues(issues.live(repo.db, repo.id))
+
+
+def all_holds(repo: Repo) -> list[Hold]:
+    return disables.holds(live(repo), repo.now())
+
+
+def holds_on(repo: Repo, test: Test, kind: Kind = "tests") -> list[Hold]:
+    """What disables the test, or some of its parameters."""
+    found = disables.holds(naming(repo, [test], kind), repo.now())
+    return [hold for hold in found if hold.entry.test.covers(test) or test.covers(hold.entry.test)]
+
+
+def record(repo: Repo, change: Change) -> Change:
+    names = {name for test in change.tests for name in (test.name, test.family)}
+    change.id = audit.add(repo.db, repo.id, change.at, names, msgspec.json.encode(change))
+    return change
+
+
+def _changes(rows: Iterable[tuple[int, bytes]]) -> list[Change]:
+    return [msgspec.structs.replace(_change_decoder.decode(doc), id=change_id) for change_id, doc in rows]
+
+
+def change(repo: Repo, change_id: int) -> Change:
+    [found] = _changes(audit.by_id(repo.db, change_id))
+    return found
+
+
+def changes(repo: Repo, limit: int, since: float = 0) -> list[Change]:
+    return _changes(audit.newest(repo.db, repo.id, limit, since))
+
+
+def changes_to(repo: Repo, test: Test) -> list[Change]:
+    """Newest first."""
+    found = _changes(audit.naming(repo.db, repo.id, test.family))
+    return [change for change in found if any(t.covers(test) or test.covers(t) for t in change.tests)]

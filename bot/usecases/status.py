@@ -1,0 +1,115 @@
+"""Gathers what is known about one test."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from bot.messages import choices
+from bot.messages import status as say
+from bot.messages.parts import Button, Message, Note, message
+from bot.rules import disables, names
+from bot.rules.evidence import History
+from bot.rules.intents import ShowStatus
+from bot.rules.verdicts import Verdict, judge
+from bot.usecases import lookup, register
+from bot.usecases.context import Repo
+from bot.usecases.history import Histories
+from flakeward_ci.identity import Test
+from storage import reports
+from storage.reports import Sighting
+
+_STRIP = 12
+
+
+def status_of_typed(repo: Repo, typed: str) -> Message:
+    if found := lookup.exact(repo, typed):
+        return status(repo, found[0].test) if len(found) == 1 else _which(repo, typed, found)
+    near = lookup.with_verdicts(repo, lookup.nearest(repo, typed))
+    part = names.best_guess(typed).name.lower()
+    holding = [(test, verdicts) for test, verdicts in near if part in test.name.lower()]
+    # Looking changes nothing, so a part of a name is enough where it points to one test, or one failing test.
+    meant = [test for test, verdicts in holding if verdicts] or [test for test, _ in holding]
+    if len(meant) != 1:
+        return choices.which_test(typed, "near", near, _status_button)
+    others = [candidate for candidate in holding if candidate[0] != meant[0]]
+    also = [Note("Other tests with that in their name:"), *choices.options(others, _status_button)] if others else []
+    return message(status(repo, meant[0]).parts, also)
+
+
+def _status_button(test: Test) -> Button:
+    return Button("Status", ShowStatus(test))
+
+
+def _which(repo: Repo, typed: str, found: Sequence[lookup.Known]) -> Message:
+    return choices.which_test(typed, "several", lookup.with_verdicts(repo, found), _status_button)
+
+
+def status(repo: Repo, test: Test) -> Message:
+    members = lookup.tests_covered(repo, test)
+    members = {test_id: known for test_id, known in members.items() if known == test} or members
+    holds = register.holds_on(repo, test)
+    if len(members) > 1:
+        which = _which(repo, test.name, [lookup.Known(known, (test_id,)) for test_id, known in members.items()])
+        return message(say.standing(holds), which.parts)
+    test_id, test = next(iter(members.items()), (0, test))
+    now = min(repo.now(), reports.newest_at(repo.db, repo.id) or 0)
+    histories = Histories(repo, [test_id], now)
+    verdicts = {verdict.platform: verdict for verdict in judge(histories.where_failed(test_id), now)}
+    by_platform: defaultdict[str, list[History]] = defaultdict(list)
+    for history in histories.everywhere(test_id):
+        by_platform[history.platform].append(history)
+    rows = [
+        _on_platform(
+            verdicts.get(platform, Verdict(platform, "healthy")),
+            lanes,
+            disables.in_force(holds, test, tags_of(repo, platform)),
+        )
+        for platform, lanes in by_platform.items()
+    ]
+    rows.sort(
+        key=lambda row: (
+            ["broken", "flaky", "unknown", "healthy"].index(row.verdict.state),
+            row.verdict.platform,
+        )
+    )
+    disabling = [change for change in register.changes_to(repo, test) if change.action == "disable"]
+    errors = seen_errors(repo, histories, test_id)
+    return say.status(say.Status(test, rows, errors, holds, next(iter(disabling), None), not repo.settings.skip_only))
+
+
+def tags_of(repo: Repo, platform: str) -> set[str]:
+    """The platforms that every job of this platform has: a ROCm job is also linux."""
+    lanes = [set(lane.platforms.split(",")) for lane in reports.lanes(repo.db, repo.id).values()]
+    having = [tags for tags in lanes if platform in tags]
+    if having or platform not in repo.platforms.names:
+        return set.intersection(*having or [{platform}]) - {""}
+    return set(repo.platforms.of_job("", [platform]))
+
+
+def _on_platform(verdict: Verdict, lanes: Sequence[History], hold: disables.Hold | None) -> say.OnPlatform:
+    failures = [failure for lane in lanes for failure in lane.failures]
+    marks = {failure.run[3]: "flaked" if failure.passed else "failed" for failure in failures}
+    # Healthy lanes would push the failing lane's runs off the strip.
+    shown = [lane for lane in lanes if lane.failures] or lanes
+    recent = sorted(run for lane in shown for run in lane.runs[-_STRIP:])[-_STRIP:]
+    successes = sum(len(lane.runs) for lane in lanes) - sum(not failure.passed for failure in failures)
+    strip = [marks.get(run[3], "passed") for run in recent]
+    return say.OnPlatform(verdict, sum(failure.tries for failure in failures), successes, strip, hold)
+
+
+def seen_errors(repo: Repo, histories: Histories, test_id: int) -> list[say.SeenError]:
+    """The distinct errors, latest first. Those outside trunk are shown only where trunk has none."""
+    sightings = histories.sightings[test_id]
+    by_signature: defaultdict[str, list[Sighting]] = defaultdict(list)
+    for sighting in [s for s in sightings if s.round_id] or sightings:
+        by_signature[sighting.signature].append(sighting)
+    return [
+        say.SeenError(
+            reports.error(repo.db, group[-1].error_id)[0],
+            len(group),
+            sorted({histories.lanes[sighting.lane_id].platform for sighting in group}),
+            group[-1].at,
+            next((sighting.url for sighting in reversed(group) if sighting.url), ""),
+            bool(group[-1].round_id),
+        )
+        for group in sorted(by_signature.values(), key=lambda group: -group[-1].at)[:20]
+    ]
