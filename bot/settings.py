@@ -47,6 +47,8 @@ class RepoSettings(_Table, frozen=True):
     skip_only: bool = False
     read_only: bool = False
     trusted_bots: tuple[str, ...] = ()
+    publish_branch: Annotated[str, Meta(pattern=r"^([\w-]+([./][\w-]+)*)?$")] = ""
+    artifacts: tuple[str, ...] = ("*junit*", "*test?report*", "*test?result*")
     platform_owners: dict[str, list[str]] = {}
     digests: tuple[Digest, ...] = (Digest(),)
 
@@ -79,15 +81,18 @@ class Settings:
     def database(self) -> Path:
         return Path(self["FLAKEWARD_DB"] or "flakeward.db")
 
+    @property
+    def has_github(self) -> bool:
+        return bool(self["GITHUB_TOKEN"] or (self["GITHUB_APP_ID"] and self["GITHUB_APP_PRIVATE_KEY"]))
+
     def require_for_serving(self) -> None:
         """Names every missing setting at once, so that one restart is enough."""
-        app = self["GITHUB_APP_ID"] and self["GITHUB_APP_PRIVATE_KEY"]
         needs = {
             "SLACK_BOT_TOKEN: the app's xoxb- token": self["SLACK_BOT_TOKEN"],
             "SLACK_SIGNING_SECRET, or SLACK_APP_TOKEN for Socket Mode": (
                 self["SLACK_SIGNING_SECRET"] or self["SLACK_APP_TOKEN"]
             ),
-            "GITHUB_TOKEN, or GITHUB_APP_ID with GITHUB_APP_PRIVATE_KEY": self["GITHUB_TOKEN"] or app,
+            "GITHUB_TOKEN, or GITHUB_APP_ID with GITHUB_APP_PRIVATE_KEY": self.has_github,
             "FLAKEWARD_REPO: the repository, as owner/name": self.repos,
             "FLAKEWARD_CHANNEL: the Slack channel for news": all(
                 repo.channel for repo in self.repos.values() or [self.defaults]

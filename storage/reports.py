@@ -91,10 +91,6 @@ def lanes(db: Store, repo_id: int) -> dict[int, Lane]:
     return {row[0]: Lane(*row) for row in rows}
 
 
-def is_new_delivery(db: Store, digest: bytes, now: float) -> bool:
-    return db.write("INSERT OR IGNORE INTO deliveries VALUES (?, ?)", digest, now).rowcount == 1
-
-
 def add(db: Store, report: ReportRow) -> ReportRow:
     report_id = db.insert(f"INSERT INTO reports VALUES ({', '.join('?' * len(report))})", *report)
     return ReportRow(report_id, *report[1:])
@@ -155,3 +151,16 @@ def error(db: Store, error_id: int) -> tuple[str, str]:
     """An error's headline and its whole text."""
     [(headline, detail)] = db.rows("SELECT headline, detail FROM errors WHERE id = ?", error_id)
     return headline, zlib.decompress(detail).decode()
+
+
+def job_names(db: Store, repo_id: int) -> list[str]:
+    return db.column("SELECT DISTINCT name FROM lanes WHERE repo_id = ? AND name != ''", repo_id)
+
+
+def recent_sets(db: Store, repo_id: int, since: float) -> list[int]:
+    """Sets that together hold every test that trunk has run or skipped lately."""
+    return db.column(
+        """SELECT ran FROM rounds WHERE commit_at >= ?2 AND lane_id IN (SELECT id FROM lanes WHERE repo_id = ?1)
+           UNION SELECT skipped FROM reports WHERE repo_id = ?1 AND at >= ?2 AND round_id IS NOT NULL""",
+        *(repo_id, since),
+    )

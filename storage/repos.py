@@ -37,3 +37,11 @@ def facts_under(db: Store, repo_id: int, prefix: str) -> dict[str, Any]:
     """The facts whose keys start with the prefix, by the rest of the key."""
     sql = "SELECT key, value FROM facts WHERE repo_id = ? AND key >= ? AND key < ?"
     return {key[len(prefix) :]: value for key, value in db.rows(sql, repo_id, prefix, prefix + "\U0010ffff")}
+
+
+def is_first_time(db: Store, digest: bytes, now: float) -> bool:
+    return db.write("INSERT OR IGNORE INTO deliveries VALUES (?, ?)", digest, now).rowcount == 1
+
+
+def has_seen(db: Store, digest: bytes) -> bool:
+    return bool(db.value("SELECT 1 FROM deliveries WHERE digest = ?", digest))

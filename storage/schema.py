@@ -39,7 +39,7 @@ def m001_create(db: Database) -> None:
     CREATE INDEX reports_by_time ON reports (repo_id, at);
     CREATE INDEX reports_by_run ON reports (repo_id, run);
     CREATE INDEX reports_by_pr ON reports (repo_id, pr) WHERE pr > 0;
-    -- A hash of each XML file with its job, so that a repeat counts once.
+    -- Hashes of what must count once: each XML file with its job, each Slack request, each fetched run.
     CREATE TABLE deliveries (digest BLOB PRIMARY KEY, received REAL NOT NULL) WITHOUT ROWID;
     -- Trunk commits, in the order in which CI first ran them.
     CREATE TABLE commits (repo_id INTEGER, sha TEXT, first_at REAL NOT NULL, PRIMARY KEY (repo_id, sha)) WITHOUT ROWID;

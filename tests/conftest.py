@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from bot.cli.main import main
+from tests.support import openapi
 from tests.support.world import World
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -35,8 +36,10 @@ def make_world(tmp_path, caplog):
     for world in worlds:
         world.close()
         assert world.slack.refused_blocks == []
+        if description := openapi.DESCRIPTION:
+            assert openapi.mismatches(description, world.github) == []
     surprises = [r for r in caplog.get_records("call") if r.exc_info and r.levelno >= logging.WARNING]
-    assert [(r.getMessage(), r.exc_info[1]) for r in surprises if not getattr(r, "expected", False)] == []
+    assert [(r.getMessage(), r.exc_info[1]) for r in surprises] == []
 
 
 @pytest.fixture

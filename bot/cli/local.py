@@ -1,12 +1,15 @@
 """Commands that need only the local database."""
 
 import getpass
+import json
+import os
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
-from bot.cli.opening import open_bot
+from bot.cli.opening import open_bot, repo_option
 from flakeward_ci.refusal import Refused
 
 
@@ -21,8 +24,7 @@ def say(words: tuple[str, ...]) -> None:
     from bot.usecases import commands, posts
 
     bot = open_bot(create=True)
-    # Bytes that are not UTF-8 reach us as lone surrogates, which cannot be stored.
-    repo, text = commands.choose_repo(bot, bot.repos[0], " ".join(words).encode(errors="replace").decode())
+    repo, text = commands.choose_repo(bot, bot.repos[0], os.fsencode(" ".join(words)).decode(errors="replace"))
     command, text = first_word(text)
     actor = Actor(getpass.getuser(), "terminal")
     asked = commands.understand(repo, actor, "/" + command.lstrip("/"), text)
@@ -44,3 +46,31 @@ def backup(file: Path) -> None:
         raise Refused(f"The folder {file.parent} does not exist. Create it first.")
     db.backup(file)
     click.echo(f"Copied {db.path} to {file}.")
+
+
+@click.command()
+@repo_option
+def read_issue(repo: str | None) -> None:
+    """Show how issues would be read. Give JSON Lines of {"title", "body"} on standard input."""
+    from bot.rules import issue_reading
+    from bot.settings import load_settings
+    from flakeward_ci.identity import last_part
+    from flakeward_ci.platforms import Platforms
+
+    settings = load_settings(os.environ)
+    if repo and repo not in settings.repos:
+        raise Refused(f"{repo} is not in the settings. Add it to flakeward.toml, or leave --repo out.")
+    platforms = Platforms(settings.repos.get(repo or next(iter(settings.repos), ""), settings.defaults).platforms)
+    for number, text in enumerate(sys.stdin.buffer, 1):
+        if not text.strip():
+            continue
+        try:
+            issue = json.loads(text)
+            reading = issue_reading.read_issue(issue["title"], issue.get("body") or "", platforms)
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise Refused(f'Line {number} is not an issue. Write each as {{"title": "…", "body": "…"}}.') from None
+        tests = [
+            {"name": entry.test.name, "suite": last_part(entry.test.suite), "platforms": entry.platforms}
+            for entry in (reading.listing.entries if reading.kind == "tests" else ())
+        ]
+        click.echo(json.dumps({"kind": reading.kind, "tests": tests, "problems": reading.problems}))

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bot.cli import ingest, local, serve
+from bot.cli import connected, ingest, local, serve
 from flakeward_ci.refusal import Refused
 from storage.database import StorageError, UnusableDatabase
 
@@ -25,5 +25,15 @@ def main() -> None:
     """Tells flaky tests from broken ones, and disables them from Slack."""
 
 
-for command in (serve.demo, serve.serve, serve.manifest, ingest.ingest, local.say, local.backup):
+for command in (
+    serve.demo,
+    serve.serve,
+    serve.manifest,
+    ingest.ingest,
+    local.say,
+    local.backup,
+    local.read_issue,
+    connected.doctor,
+    connected.backfill,
+):
     main.add_command(command)

@@ -13,8 +13,6 @@ import click
 def _start_logging(level: int) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("bot").setLevel(level)
-    # Bolt warns at each start that we authorise requests ourselves.
-    logging.getLogger("slack_bolt").setLevel(logging.ERROR)
 
 
 def _stop_signal() -> threading.Event:

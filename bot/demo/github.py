@@ -40,6 +40,7 @@ class FakeGitHub(StandIn):
         self.app_public_key = ""
         self.page_size = 100
         self.quota_used = 0
+        self.quota_left = 5000
         self.webhooks: list[tuple[str, Json]] = []  # Those that wait to be delivered.
         self.app.after_request(self._conditional)
         self.app.get(f"{prefix}/user")(self._user)
@@ -124,6 +125,9 @@ class FakeGitHub(StandIn):
             response.set_etag(hashlib.sha256(response.get_data()).hexdigest(), weak=True)
             response.make_conditional(request)
         self.quota_used += response.status_code != 304
+        quota = {"limit": 5000, "remaining": self.quota_left, "reset": int(self.clock.now()) + 600}
+        for name, value in quota.items():
+            response.headers.setdefault(f"x-ratelimit-{name}", str(value))
         return response
 
     def _user(self) -> Json:

@@ -31,7 +31,8 @@ def add_issue_routes(github: FakeGitHub) -> None:
         if issue.fate == "deleted":
             refuse(410, "This issue was deleted")
         if issue.fate == "transferred":
-            refuse(301, "Moved Permanently", {"Location": f"{github.api}/repositories/0/issues/{number}"})
+            within = request.path.partition(f"{repo.name}/")[2]
+            refuse(301, "Moved Permanently", {"Location": f"{github.api}/repositories/0/{within}"})
         return issue
 
     def show(repo: FakeRepo, issue: FakeIssue) -> Json:

@@ -68,4 +68,4 @@ def label(base: str, name: str) -> Json:
         "color": "ededed",
         "default": False,
         "description": None,
-    }
+    } | blank("archived_at archived_by")

@@ -27,9 +27,9 @@ class Stage:
         self.slack.add_channel(CHANNEL, "flaky-tests")
         self.slack.add_user(USER, "on-call")
         self.github = github.FakeGitHub(clock, github_prefix)
-        add_issue_routes(self.github)
         self.repo = self.github.add_repo(REPO)
         self.repo.writers.add(MAINTAINER)
+        self.add_routes()
         self.slack.start()
         self.github.start()
         self.config = folder / "flakeward.toml"
@@ -51,6 +51,9 @@ class Stage:
         self.url = ""
         self.send = people.over_http(self.http, lambda: self.url)
         self.service: Service | None = None
+
+    def add_routes(self) -> None:
+        add_issue_routes(self.github)
 
     def user(self, user_id: str = USER, channel: str = CHANNEL, team: str = slack.TEAM) -> people.SlackUser:
         return people.SlackUser(self.slack, self.send, user_id, channel, team)

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import IO, Any
 
 import httpx
 
@@ -13,7 +13,9 @@ from bot.rules.durations import HOUR, MINUTE
 from bot.settings import Settings
 from bot.usecases.context import Clock
 from bot.usecases.tasks import Hopeless, Later
+from flakeward_ci.refusal import Refused
 
+_RESERVE = 0.2
 _WRITE_GAP = 1
 _CREATIONS_PER_HOUR = 480  # GitHub allows 500.
 
@@ -41,6 +43,7 @@ class GitHub:
         self._one_at_a_time = threading.RLock()
         self._quiet_until = self._last_write = 0.0
         self._throttles = 0
+        self._quota: dict[str, tuple[float, float]] = {}  # By repository: the share left, and when it is renewed.
         self._creations: deque[float] = deque(maxlen=_CREATIONS_PER_HOUR)
 
     def request(self, repo: str, method: str, path: str, json: Any = None, **headers: str) -> httpx.Response:
@@ -50,7 +53,31 @@ class GitHub:
             response = self._send(method, url, self.credentials.token(repo), json, headers)
             if response.status_code == 401 and self.credentials.forget(repo):
                 response = self._send(method, url, self.credentials.token(repo), json, headers)
+            if "x-ratelimit-limit" in response.headers:
+                left, whole, reset = (
+                    float(response.headers[f"x-ratelimit-{key}"]) for key in ("remaining", "limit", "reset")
+                )
+                self._quota[repo] = left / whole, self._clock.now() + reset - server_time(response)
             return self._checked(response)
+
+    def leave_reserve(self, repo: str) -> None:
+        """Bulk reading calls this first, so that it never uses up the quota that disabling needs."""
+        share, renewed_at = self._quota.get(repo, (1, 0))
+        if share < _RESERVE and renewed_at > self._clock.now():
+            raise Later("GitHub's rate limit is nearly used up", renewed_at - self._clock.now())
+
+    def download(self, repo: str, path: str, target: IO[bytes], limit: int) -> None:
+        location = self.request(repo, "GET", path).headers["location"]
+        try:
+            # The address is signed, and on another host: it gets no token.
+            with self.http.stream("GET", location, follow_redirects=True) as response:
+                for chunk in response.raise_for_status().iter_bytes():
+                    if target.tell() + len(chunk) > limit:
+                        raise Refused(f"is over {limit // 2**20:,} MB. Put only the reports in it.")
+                    target.write(chunk)
+        except httpx.HTTPError as error:
+            raise Later(f"an artifact could not be downloaded ({type(error).__name__})") from None
+        target.seek(0)
 
     def get(self, repo: str, path: str) -> Any:
         return self.request(repo, "GET", path).json()

@@ -8,7 +8,7 @@ from bot.github.client import GitHub, Rejected, server_time
 from bot.rules.durations import MINUTE
 from bot.rules.issue_reading import concerns_us
 from bot.rules.jobs import read_time
-from bot.usecases import mirroring, register
+from bot.usecases import confirming, mirroring, register
 from bot.usecases.context import Repo
 from bot.usecases.mirroring import Checked, Remote
 from bot.usecases.recording import recording
@@ -69,11 +69,15 @@ class Poller:
         for number in sorted(n for n, issue in known.items() if listed is not None and issue.open and n not in listed):
             if number not in found or found[number]["state"] == "open":
                 remotes = [*(r for r in remotes if r.number != number), reading.fetch(self._github, repo, number)]
+                if remotes[-1].open:  # A last page that was full kept its ETag, though another now follows it.
+                    pages = {url: page for url, page in pages.items() if page.next_url or "state=open" not in url}
         repo.remember("installed_at", repo.fact("installed_at") or started_at)
         checked = list(self._check(sorted(remotes), adopting))
         with repo.db.transaction():
             mirroring.absorb_all(repo, checked)
             repo.remember("synced_at", repo.now())
+            if adopting:
+                confirming.ask_channel(repo)
         self._pages, self._polled_at = pages, started_at
         self._swept_at = repo.now() if sweep else self._swept_at
 

@@ -91,7 +91,7 @@ def own_comment(github: GitHub, repo: Repo, number: int, mark: str) -> dict[str,
 
 def require_synced(repo: Repo) -> None:
     if not repo.fact("synced_at"):
-        raise Later("the issues have not been read from GitHub yet", 2)
+        raise Later("the issues have not been read from GitHub yet")
 
 
 def read_issue(github: GitHub, repo: Repo, number: int) -> Remote:

@@ -1,6 +1,6 @@
 """Messages about disabling and enabling."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from bot.messages import words
 from bot.messages.parts import Button, Code, Line, Message, Note, Part, Progress, Span, buttons, line, message
@@ -56,7 +56,7 @@ def changed(change: Change, effects: Iterable[Part]) -> Message:
         effects,
         map(Progress, issue_ids[:_SHOWN]),
         buttons(
-            Button("Undo", Undo(change.id)) if change.action != "undo" else None,
+            Button("Undo", Undo(change.id)) if change.action not in ("undo", "confirm") else None,
             Button("Status", ShowStatus(change.tests[0])) if about_one_test else None,
         ),
     )
@@ -69,15 +69,16 @@ def now_stands(holds: Sequence[Hold]) -> Line:
     return line("It is ", spans[1:], ".")
 
 
-def still_held(test: Test, platform: str, hold: Hold) -> Line:
+def still_held(test: Test, platform: str, tags: Collection[str], hold: Hold) -> Line:
     """Why a test is not, on this platform, what was just asked for."""
-    cause: Span = f"{words.listed(hold.entry.platforms)} {'is' if len(hold.entry.platforms) == 1 else 'are'} listed"
-    if hold.entry.test.name != test.name:
-        cause = f"{hold.entry.test.name} is listed with all its parameters"
-    elif not hold.entry.platforms:
-        cause = "another issue lists all platforms"
+    through = [listed for listed in hold.entry.platforms if listed in tags or not platform]
+    cause = f"{words.listed(through)} {'is' if len(through) == 1 else 'are'} listed"
+    if (listed_as := hold.listed_as or hold.entry.test).name != test.name or hold.listed_as:
+        cause = f"{listed_as.label} is listed, and covers it"
+    elif not through:
+        cause = "all platforms are listed"
     where = f" on {platform}" if platform else ""
-    return line(f"⚠️ Still {words.state(hold.terms)}{where}, because ", cause, " (", words.issue_link(hold.issue), ").")
+    return line(f"⚠️ Still {words.state(hold.terms)}{where}, because {cause} (", words.issue_link(hold.issue), ").")
 
 
 def unchanged(tests: tuple[Test, ...], kind: Kind, already: str, effects: Iterable[Part]) -> Message:
@@ -85,7 +86,10 @@ def unchanged(tests: tuple[Test, ...], kind: Kind, already: str, effects: Iterab
     return message(line("Nothing changed: ", words.names(tests, kind), f" {verb} {already}."), effects)
 
 
-def progress(issue: Issue) -> Line:
+def progress(issue: Issue, will_update: bool) -> Line:
+    if issue.edits and not will_update:
+        later = ["Issue ", words.issue_link(issue), " will follow."]
+        return line("It is in effect. ", later if issue.number else "The channel will get the issue's link.")
     if issue.edits:
         doing = ["updating ", words.issue_link(issue)] if issue.number else ["filing the issue"]
         return line("⏳ In effect here; ", doing, " on GitHub.")

@@ -44,11 +44,15 @@ def which_test(
     else:
         nearest = " The nearest:" if candidates else " Check the spelling, or try a part of the name."
         opening = line("No test is named ", Code(typed), ".", nearest)
-    return message(opening, options(candidates, button), buttons(last_resort), refused=True)
+    otherwise = line("Or use the name as typed. If it is wrong, nothing is skipped.") if found == "near" else None
+    ending = [otherwise, buttons(last_resort)] if last_resort else []
+    return message(opening, options(candidates, button), ending, refused=True)
 
 
 def act_button(intent: Disable | Enable, suffix: str = "") -> Button:
     verb = "Enable" if isinstance(intent, Enable) else "Mute" if intent.mode == "mute" else "Disable"
+    if intent.kind == "unstable":
+        verb = "Mark stable" if isinstance(intent, Enable) else "Mark unstable"
     where = f" on {', '.join(intent.platforms)}" if intent.platforms else ""
     return Button(f"{verb}{suffix}{where}", intent)
 
@@ -59,5 +63,15 @@ def confirm_pattern(pattern: str, tests: Sequence[Test], intent: Disable | Enabl
         (line("• ", words.name(test)) for test in tests[:15]),
         words.more(len(tests), 15),
         buttons(act_button(intent, f" {words.count(len(tests), 'test')}")),
+        refused=True,
+    )
+
+
+def which_job(typed: str, offers: Sequence[Disable | Enable], anyway: Disable | None = None) -> Message:
+    opening = "No report has come from the job " if anyway else "No single issue is about the job "
+    return message(
+        line(opening, Code(typed), ".", " The nearest:" if offers else ""),
+        (part for offer in offers[:SHOWN] for part in (line(Code(offer.tests[0].name)), buttons(act_button(offer)))),
+        [line("Or use the name as typed."), buttons(act_button(anyway, " anyway"))] if anyway else None,
         refused=True,
     )

@@ -6,11 +6,15 @@ COMMANDS = {
     "{disable} X on rocm, win for 3d because …": "skip a test; all after its name is optional",
     "{enable} X on rocm": "run it again",
     "{flaky} mute X": "keep running it, but never let it fail CI",
+    "{disable} job J": "skip a whole CI job; {enable} job J brings it back",
+    "{flaky} unstable J": "let a job run without blocking",
     "{flaky} status X": "is it flaky, broken or disabled, and since when",
     "{flaky} list": "what is disabled",
     "{flaky} top": "the flaky tests that cost most",
     "{flaky} log": "who changed what, and why",
     "{flaky} digest": "the news since the last digest",
+    "{flaky} confirm": "old issues that wait for a maintainer's word",
+    "{flaky} doctor": "check the set-up",
 }
 
 
@@ -18,7 +22,7 @@ def help_message(names: dict[str, str], platforms: tuple[str, ...], repos: list[
     elsewhere = f" Add “in owner/name” for another repository: {', '.join(repos)}." if len(repos) > 1 else ""
     return message(
         line(Bold("What you can type")),
-        (line(Code(usage.format(**names)), f" {purpose}") for usage, purpose in COMMANDS.items()),
+        (line(Code(usage.format(**names)), " " + purpose.format(**names)) for usage, purpose in COMMANDS.items()),
         Note(
             "X is a test's name or a part of it, a pytest id, or an issue's title, number or link. "
             f"Platforms: {', '.join(platforms)}.{elsewhere}"

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from bot.messages import changes, choices, words
-from bot.messages.parts import Bold, Button, Message, Part, When, buttons, line, message
+from bot.messages.parts import Bold, Button, Message, Note, Part, When, buttons, line, message
 from bot.rules.changes import Change
-from bot.rules.disables import Hold
-from bot.rules.intents import Enable, Say, ShowStatus
+from bot.rules.disables import Hold, Issue, union_of
+from bot.rules.intents import Confirm, Enable, Say, ShowStatus
 from bot.rules.verdicts import Verdict
 from flakeward_ci.identity import Test
 
@@ -70,3 +70,26 @@ def log(entries: Sequence[Change], page: Page) -> Message:
         return [line(When(change.at), " · ", changes.describe(change), change.reason and f": {change.reason}")]
 
     return paged("Changes, newest first", "Nothing has been changed yet.", entries, show, page)
+
+
+def unconfirmed(issues: Sequence[tuple[Issue, str]], page: Page) -> Message:
+    """Each issue comes with the fingerprint of what it says."""
+
+    def show(row: tuple[Issue, str]) -> list[Part | None]:
+        issue, fingerprint = row
+        entries = issue.written.entries
+        where = f" on {words.scope(union_of(entry.platforms for entry in entries))}" if issue.kind == "tests" else ""
+        what = words.names(tuple(entry.test for entry in entries), issue.kind)
+        return [
+            line(words.issue_link(issue), f" by {issue.author}: ", what, where),
+            buttons(Button("Confirm", Confirm(((issue.id, fingerprint),)))),
+        ]
+
+    heading = f"{words.count(len(issues), 'older issue')} by people without write access"
+    shown = paged(heading, "No issue waits to be confirmed.", issues, show, page)
+    everything = Button(f"Confirm all {len(issues):,}", Confirm(tuple((issue.id, mark) for issue, mark in issues)))
+    ending = [
+        Note("Each disables nothing until a maintainer confirms it."),
+        buttons(everything if issues[1:] else None),
+    ]
+    return message(shown.parts, ending if issues else None, stays=True)

@@ -1,6 +1,7 @@
 """Finds the reports in a file, folder, gzip or zip."""
 
 import gzip
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from bot.reports.scan import NotJUnit
 from flakeward_ci.refusal import Refused
 
 _ENDINGS = (".xml", ".xml.gz", ".zip")
+_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError)
 
 
 class NoReports(Refused):
@@ -72,8 +74,8 @@ class _Reader:
             stream.seek(0)
             if magic == b"PK" and may_be_zip:
                 return _some(name, self._read_zip(name, stream))
-            return [self._read_xml(name, gzip.GzipFile(fileobj=stream) if magic == b"\x1f\x8b" else stream)]
-        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
+            return [self._read_xml(name, gzip.GzipFile(fileobj=stream, mode="rb") if magic == b"\x1f\x8b" else stream)]
+        except _DAMAGED as error:
             raise Refused(f"{name} cannot be unpacked ({error}). Pack it again, without a password.") from None
 
     def _read_zip(self, name: str, stream: IO[bytes]) -> Iterator[Report]:

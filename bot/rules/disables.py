@@ -1,8 +1,10 @@
 """What is disabled: issues, the edits that wait to reach them, and their combined effect."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -33,6 +35,10 @@ class Listing(Struct, frozen=True, omit_defaults=True):
 
     entries: tuple[Entry, ...] = ()
     terms: Terms = Terms()
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:16]
 
     def scope_of(self, test: Test) -> Scope | None:
         return next((entry.platforms for entry in self.entries if entry.test == test), None)
@@ -93,10 +99,8 @@ class Hold(NamedTuple):
 
     issue: Issue
     entry: Entry
-
-    @property
-    def terms(self) -> Terms:
-        return self.issue.listing.terms
+    terms: Terms
+    listed_as: Test | None = None  # Where PyTorch's looser matching makes another entry apply.
 
 
 Step = tuple[Issue | None, Edit]  # Without an issue, a new one is filed.
@@ -157,10 +161,14 @@ def differences(old: Listing, new: Listing) -> list[Edit]:
     ]
 
 
-def holds(issues: Iterable[Issue], now: float) -> list[Hold]:
+def effective(terms: Terms, skip_only: bool) -> Terms:
+    return replace(terms, mode="skip") if skip_only else terms
+
+
+def holds(issues: Iterable[Issue], now: float, skip_only: bool) -> list[Hold]:
     """An expired entry is void at once, though its issue closes a moment later."""
     return [
-        Hold(issue, entry)
+        Hold(issue, entry, effective(issue.listing.terms, skip_only))
         for issue in issues
         if issue.listing.terms.expires is None or issue.listing.terms.expires > now
         for entry in issue.listing.entries
@@ -177,7 +185,7 @@ def plan_disable(
     issues: Sequence[Issue], test: Test, scope: Scope, terms: Terms, universe: Collection[str]
 ) -> list[Step]:
     """The edits that disable a test. An issue has one mode and one expiry, so other terms need another issue."""
-    current = [Hold(i, entry) for i in issues for entry in i.listing.entries if _stands_for(entry.test, test)]
+    current = [hold for hold in holds(issues, 0, False) if _stands_for(hold.entry.test, test)]
     alike = [hold for hold in current if hold.terms == terms]
     covered = [hold for hold in current if not hold.issue.multiple and within(hold.entry.platforms, scope)]
     steps: list[Step] = []
@@ -209,13 +217,13 @@ def _reopen_or_file(issues: Sequence[Issue], test: Test, scope: Scope, terms: Te
 
 
 def plan_enable(issues: Sequence[Issue], test: Test, scope: Scope, universe: Collection[str]) -> list[Step]:
-    current = [Hold(i, entry) for i in issues for entry in i.listing.entries if test.covers(entry.test)]
+    current = [hold for hold in holds(issues, 0, False) if test.covers(hold.entry.test)]
     return _narrow(current, scope, universe)
 
 
 def _narrow(current: Iterable[Hold], removed: Scope, universe: Collection[str]) -> list[Step]:
     steps: list[Step] = []
-    for issue, entry in current:
+    for issue, entry, *_ in current:
         rest = without(entry.platforms, removed, universe)
         if rest != entry.platforms:
             # Keep the terms, so that Undo restores them even after the issue has closed.

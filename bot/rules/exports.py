@@ -1,5 +1,6 @@
 """The shapes in which CI reads what is disabled."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -8,6 +9,8 @@ from bot.rules.jobs import iso
 from flakeward_ci.identity import Test
 from flakeward_ci.platforms import DEFAULTS, Platforms, applies
 from flakeward_ci.refusal import Refused
+
+_DEVICE_AND_DTYPE = re.compile(r"(_(cpu|cuda|xpu|mps|hpu))?_(u?int\d+|b?float\d+|complex\d+|bool)$")
 
 
 def export(
@@ -46,6 +49,11 @@ def pytorch_problem(test: Test, scope: Scope) -> str | None:
     if unknown := [platform for platform in scope if platform not in DEFAULTS]:
         return f"PyTorch's CI does not know the platform {unknown[0]}"
     return None
+
+
+def pytorch_names(name: str) -> list[str]:
+    """The names under which PyTorch's CI finds a test on its list: whole, or without device and dtype."""
+    return list(dict.fromkeys([name, _DEVICE_AND_DTYPE.sub("", name)]))
 
 
 def _condensed(holds: Sequence[Hold]) -> dict[str, Any]:

@@ -40,4 +40,10 @@ class Say(_Intent, frozen=True):
     text: str
 
 
-Intent = Disable | Enable | Undo | ShowStatus | Say
+class Confirm(_Intent, frozen=True):
+    """Vouches for old issues, each given with a fingerprint of what it said when it was shown."""
+
+    issues: tuple[tuple[int, str], ...]
+
+
+Intent = Disable | Enable | Undo | ShowStatus | Say | Confirm

@@ -71,6 +71,8 @@ def _continued(field: Field, lines: Sequence[BodyLine], heading: bool) -> Field:
     values: list[str] = []
     for line in lines[field.positions[0] + 1 : field.positions[0] + 40]:
         bullet = _BULLET.fullmatch(line.text)
+        if _match(line):
+            break
         if not line.text.strip() and len(field.positions) == 1:
             continue
         if bullet and len(bullet[2].split()) == 1:

@@ -7,11 +7,12 @@ from bot.rules.disables import Entry, Kind, Listing
 from bot.rules.issue_fields import Marker, find_fields, find_marker, listed_lines
 from bot.rules.issue_reading import platform_fields, read_issue, split_listed, title_for
 from bot.rules.jobs import iso
-from bot.rules.markdown import code, read_lines, split_lines
+from bot.rules.markdown import code, code_block, read_lines, split_lines
 from flakeward_ci.identity import Test
 from flakeward_ci.platforms import Platforms
 
 GROUP_ABOVE = 4
+_ANY = Test("test", "Suite")
 _LONGEST_LISTED = 400
 _MOST_LISTED = 100
 _PLATFORM_LABELS = {
@@ -67,18 +68,36 @@ def new_issue(
 
 def rewrite(body: str, kind: Kind, listing: Listing, multiple: bool, platforms: Platforms) -> str:
     """The body, changed only where it does not yet say what the listing says."""
+    edited = _edited(body, kind, listing, multiple, platforms)
+    said = _said(edited, multiple, platforms)
+    if multiple or (
+        said.terms == listing.terms and (kind != "tests" or said.scope_of(_ANY) == listing.entries[0].platforms)
+    ):
+        return edited
+    # An edit uncovered a line that another had overruled. Quoting the old text keeps it, and ends that.
+    marker, file = find_marker(list(read_lines(body)))[0], listing.entries[0].test.file
+    kept = [code_block(f"Earlier text:\n{body}"), file and f"Test file path: {code(file)}", marker.line()]
+    return _edited("\n\n".join(filter(None, kept)), kind, listing, multiple, platforms)
+
+
+def _said(body: str, multiple: bool, platforms: Platforms) -> Listing:
+    listing = read_issue("DISABLED MULTIPLE" if multiple else f"DISABLED {_ANY.label}", body, platforms).listing
+    return Listing(tuple(Entry(e.test._replace(file=""), e.platforms) for e in listing.entries), listing.terms)
+
+
+def _edited(body: str, kind: Kind, listing: Listing, multiple: bool, platforms: Platforms) -> str:
     lines = list(read_lines(body))
     fields = find_fields(lines)
     editor = _Editor(body)
-    now = read_issue("DISABLED MULTIPLE" if multiple else "DISABLED test (__main__.Suite)", body, platforms).listing
+    now = _said(body, multiple, platforms)
     terms = listing.terms
     if multiple:
         _relist(editor, now, listing, body)
     elif kind == "tests":
         scope = listing.entries[0].platforms
         counted = platform_fields(fields["platform"], platforms)
-        if not counted or not now.entries or now.entries[0].platforms != scope:
-            editor.set([p for field in counted for p in field.positions], f"Platforms: {', '.join(scope)}".strip())
+        if not counted or now.scope_of(_ANY) != scope:
+            editor.set([p for field in counted for p in field.positions], f"Platforms: {', '.join(scope) or 'all'}")
     own = {key: [f.positions[0] for f in fields[key] if not f.pasted][:1] for key in ("mode", "expires")}
     if terms.mode != now.terms.mode:
         editor.set(own["mode"], f"Mode: {terms.mode}")

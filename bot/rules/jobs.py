@@ -9,10 +9,12 @@ from typing import Any
 from msgspec import Struct
 
 from bot.rules.durations import DAY
+from flakeward_ci.errors import plain
 from flakeward_ci.refusal import Refused, did_you_mean
 
 _FIELD_LENGTH = 2000
-_NUMBERED_SHARD = re.compile(r", (\d+), (\d+)(?=[,)])[^()]*(?=\))")
+# PyTorch writes "(config, shard, shards, runner)", and one configuration runs on several pools of runners.
+_NUMBERED_SHARD = re.compile(r", (\d+), (\d+)(?=[,)])(?:, [\w.-]*(?:linux|windows)\.[\w.-]+)?")
 _OTHER_SHARD = re.compile(
     r"\b(?:shard|split|chunk)[ _=:#-]*\d+(?: ?(?:/|of) ?\d+)?\b|(?<![\w./])\d+/\d+(?![\w./])", re.IGNORECASE
 )
@@ -60,14 +62,14 @@ def read_job(fields: Mapping[str, Any], now: float) -> Job:
 
 
 def _text(key: str, value: object) -> str:
-    text = str(value).strip()
-    if len(text) > _FIELD_LENGTH or not text.isprintable():
-        raise Refused(f"{key} must be one line of at most {_FIELD_LENGTH:,} characters. Shorten it.")
+    text = " ".join(plain(str(value)).encode(errors="replace").decode().split())
+    if len(text) > _FIELD_LENGTH:
+        raise Refused(f"{key} is over {_FIELD_LENGTH:,} characters. Shorten it.")
     return text
 
 
 def _count(key: str, value: object) -> int:
-    text = str(value).strip().removeprefix("#").lower()
+    text = str(value).strip().removeprefix("#").removesuffix(".0").lower()
     if text == "false":  # Buildkite and Travis write this for "no pull request".
         return 0
     if not re.fullmatch(r"[0-9]{1,15}", text):
@@ -109,6 +111,12 @@ def is_trunk(branch: str, pr: int, fork: bool, default_branch: str | None) -> bo
 
 def trunk_branches(default_branch: str | None) -> tuple[str, ...]:
     return (default_branch,) if default_branch else ("main", "master")
+
+
+def job_covers(listed: str, job: str) -> bool:
+    """Whether `workflow / platform / job (config)`, whose later parts may be missing, takes in this job."""
+    listed, job = lane_name(listed).lower(), lane_name(job).lower()
+    return bool(listed) and (job == listed or job.startswith((f"{listed} /", f"{listed} (")))
 
 
 @lru_cache(maxsize=4096)

@@ -10,7 +10,10 @@ from slack_sdk.errors import SlackApiError
 from bot.github import reading, writing
 from bot.github.client import GitHub
 from bot.github.polling import Poller
+from bot.github.publishing import publish
+from bot.github.runs import RunWatcher, fetch_run
 from bot.reports import limits
+from bot.server.connections import Connections
 from bot.server.http import HttpServer
 from bot.server.worker import Handlers, Worker
 from bot.settings import Settings
@@ -42,6 +45,7 @@ class Service:
             self.github, self.slack = GitHub(settings, self.bot.clock), Slack(settings)
             stack.callback(self.github.http.close)
             self._check_slack_token()
+            self.bot.outside = Connections(self.slack, self.github)
             members = Members(self.slack, self.bot.clock)
             bolt = build_app(self.bot, self.slack, members)
 
@@ -61,6 +65,8 @@ class Service:
                 self._connect(socket)
 
             self.poll()
+            for repo in self.bot.repos:
+                tasks.enqueue(repo, tasks.Publish(repo.id))
             self.do_chores()
             # The default would skip a run that starts a second late.
             scheduler = BackgroundScheduler(timezone="UTC", job_defaults={"misfire_grace_time": None})
@@ -90,7 +96,11 @@ class Service:
     def _handlers(self, desk: Desk) -> Handlers:
         github, slack = self.github, self.slack
         pollers = {repo.id: Poller(github, repo) for repo in self.bot.repos}
+        watchers = {repo.id: RunWatcher(github, repo) for repo in self.bot.repos}
         return {
+            tasks.PollRuns: lambda repo, _: watchers[repo.id].poll(),
+            tasks.FetchRun: lambda repo, task: fetch_run(github, repo, task.run_id),
+            tasks.Publish: lambda repo, _: publish(github, repo),
             Request: desk.answer,
             tasks.Reply: lambda repo, task: delivery.reply(slack, repo, task.token),
             tasks.Deliver: lambda repo, task: delivery.deliver(slack, repo, task.token),
@@ -104,6 +114,8 @@ class Service:
     def poll(self) -> None:
         for repo in self.bot.repos:
             tasks.enqueue(repo, tasks.Poll(repo.id))
+            if repo.settings.artifacts:
+                tasks.enqueue(repo, tasks.PollRuns(repo.id))
 
     def do_chores(self) -> None:
         for repo in self.bot.repos:

@@ -23,7 +23,7 @@ _NEVER = {
 
 
 def _content(repo: Repo, post: Post) -> dict[str, Any]:
-    message = posts.filled_in(repo, post.message)
+    message = posts.filled_in(repo, post.message, will_update=not post.user)
     return {"text": blocks.notification(message), "blocks": blocks.render(message, post.token)}
 
 

@@ -50,7 +50,7 @@ def view(repo: Repo, response_url: str) -> Block:
         "blocks": [
             _input("test", f"Test in {repo.name}", search),
             _input("platforms", "Platforms", where, optional=True),
-            *([] if repo.settings.skip_only else [how]),
+            *([] if repo.skip_only else [how]),
             _input(
                 "length", "For how long", {"type": "static_select", "options": lengths, "initial_option": lengths[0]}
             ),

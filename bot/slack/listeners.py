@@ -1,6 +1,5 @@
 """The Bolt app. Listeners only store what was asked; `requests` answers it."""
 
-import hashlib
 import logging
 import re
 import secrets
@@ -18,10 +17,12 @@ from bot.usecases import commands, posts
 from bot.usecases.context import Bot, Repo
 from bot.usecases.tasks import Later, enqueue
 from flakeward_ci.refusal import Refused
-from storage import reports
 from storage.database import StorageError
 
 log = logging.getLogger(__name__)
+# Below this level Bolt logs whole payloads, and warns at each start that we authorise requests ourselves.
+_bolt_log = logging.getLogger("bolt")
+_bolt_log.setLevel(logging.ERROR)
 Body = dict[str, Any]
 
 
@@ -32,6 +33,7 @@ def build_app(bot: Bot, slack: Slack, members: Members) -> App:
 
     app = App(
         name="flakeward",
+        logger=_bolt_log,
         client=slack.client,
         signing_secret=bot.settings["SLACK_SIGNING_SECRET"] or secrets.token_hex(),
         authorize=authorize,
@@ -41,14 +43,11 @@ def build_app(bot: Bot, slack: Slack, members: Members) -> App:
 
     def store(repo: Repo, body: Body, ask: Typed | Pressed | Submitted, response_url: str) -> None:
         unique = body.get("trigger_id") or body.get("event_id") or repr(body)
-        digest = hashlib.sha256(repr((unique, ask)).encode()).digest()[:16]
-        user, team = _sender(body)
+        request = Request(repo.id, secrets.token_hex(6), *_sender(body), ask, response_url, body.get("trigger_id", ""))
         with bot.db.transaction():
             # A request that is sent again, by Slack or by someone who recorded it, counts once.
-            if reports.is_new_delivery(bot.db, digest, repo.now()):
-                enqueue(
-                    repo, Request(repo.id, digest.hex()[:12], user, team, ask, response_url, body.get("trigger_id", ""))
-                )
+            if repo.is_first_time("request", unique, ask):
+                enqueue(repo, request)
 
     @app.command(re.compile(".*"))
     def command_typed(ack: Ack, body: Body) -> None:

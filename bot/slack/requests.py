@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.messages import words
-from bot.messages.parts import Buttons, Line, Message, line, message
+from bot.messages.parts import Button, Buttons, Line, Message, message
 from bot.rules.changes import Actor
 from bot.rules.intents import Intent, Say
 from bot.slack import form
@@ -63,10 +63,7 @@ class Desk:
             actor = self._members.actor(request.user, request.team)
             if self._opens_form(repo, request):
                 return
-            # The effect, the reply and the request's removal are one transaction, so nothing happens twice.
-            with repo.db.transaction():
-                self._answer(repo, actor, request)
-                discard(repo, request)
+            self._answer(repo, actor, request)
         except Refused as refusal:
             _reply(repo, request, words.refusal(str(refusal)))
         except (Later, StorageError):
@@ -86,39 +83,49 @@ class Desk:
         return True
 
     def _answer(self, repo: Repo, actor: Actor, request: Request) -> None:
-        match request.ask:
-            case Typed(command, text):
-                asked = commands.understand(repo, actor, command, text)
-                _reply(repo, request, commands.perform(repo, actor, asked))
-            case Submitted(intent):
-                _reply(repo, request, commands.perform(repo, actor, intent))
-            case Pressed(token, button):
-                _press(repo, actor, request, posts.load(repo.db, token), button)
+        ask = request.ask
+        if isinstance(ask, Pressed):
+            asked: Intent | Message = _button(repo, ask)[2].intent
+        else:
+            asked = (
+                ask.intent if isinstance(ask, Submitted) else commands.understand(repo, actor, ask.command, ask.text)
+            )
+        changing = commands.changes_something(asked)
+        shown = None if changing else commands.perform(repo, actor, asked)
+        # The effect, the reply and the request's removal are one transaction, so nothing happens twice.
+        with repo.db.transaction():
+            if isinstance(ask, Pressed):
+                _press(repo, actor, request, ask, shown)
+            else:
+                _reply(repo, request, shown or commands.perform(repo, actor, asked))
 
 
-def _press(repo: Repo, actor: Actor, request: Request, post: Post | None, button_id: str) -> None:
+def _button(repo: Repo, pressed: Pressed) -> tuple[Post, Buttons, Button]:
+    post = posts.load(repo.db, pressed.token)
     if not post:
         raise Refused("That button is too old. Ask for the test's status, and use the buttons there.")
-    rows = [part for part in post.message.parts if isinstance(part, Buttons)]
-    row, button = next(((row, b) for row in rows for b in row.buttons if b.id == button_id), (None, None))
-    if not row or not button:
-        raise Refused("That button has already been used.")
-    result = commands.perform(repo, actor, button.intent)
-    changed = commands.changes_something(button.intent)
-    if changed:
+    for row in post.message.parts:
+        for button in row.buttons if isinstance(row, Buttons) else ():
+            if isinstance(row, Buttons) and button.id == pressed.button:
+                return post, row, button
+    raise Refused("Someone has already acted on that. The message shows what was done.")
+
+
+def _press(repo: Repo, actor: Actor, request: Request, pressed: Pressed, shown: Message | None) -> None:
+    # Looked up again, now that nobody else can press it first.
+    post, row, button = _button(repo, pressed)
+    result = shown or commands.perform(repo, actor, button.intent)
+    if changed := not shown and not result.refused:
         outcome = next(part for part in result.parts if isinstance(part, Line))
-        spent = [line("☑️ ", outcome.spans) if part is row else part for part in post.message.parts]
-        post = posts.amend(repo, post.token, message=replace(post.message, parts=tuple(spent)))
-    if post.channel:
-        posts.refresh(repo, post.token if changed else "")
-        _reply(repo, request, result)
-    elif post.message.stays and not isinstance(button.intent, Say):
-        if changed:
-            posts.amend(repo, post.token, response_url=request.response_url, replaces=True)
-            enqueue(repo, Reply(repo.id, post.token))
-        _reply(repo, request, result)
-    else:
-        _reply(repo, request, result, replaces=True)
+        spent = [outcome if part is row else part for part in post.message.parts]
+        posts.amend(repo, post.token, message=replace(post.message, parts=tuple(spent)))
+    keeps_place = bool(post.channel) or (post.message.stays and not isinstance(button.intent, Say))
+    if changed and post.channel:
+        posts.refresh(repo, post.token)
+    elif changed and keeps_place:
+        posts.amend(repo, post.token, response_url=request.response_url, replaces=True)
+        enqueue(repo, Reply(repo.id, post.token))
+    _reply(repo, request, result, replaces=not keeps_place)
 
 
 def _reply(repo: Repo, request: Request, answer: Message, replaces: bool = False) -> None:

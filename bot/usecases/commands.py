@@ -10,8 +10,8 @@ from bot.messages.help import help_message
 from bot.messages.parts import Message, Note
 from bot.rules.changes import Actor
 from bot.rules.grammar import first_word, tidy
-from bot.rules.intents import Disable, Enable, Intent, Say, ShowStatus, Undo
-from bot.usecases import digest, disabling, listing, status, targets
+from bot.rules.intents import Confirm, Disable, Enable, Intent, Say, ShowStatus, Undo
+from bot.usecases import confirming, digest, disabling, doctor, jobs, listing, status, targets
 from bot.usecases.context import Bot, Repo
 from flakeward_ci.refusal import Refused, did_you_mean
 
@@ -46,6 +46,11 @@ SUBCOMMANDS: dict[str, Handler] = {
     "top": lambda repo, _, text: listing.top(repo, text),
     "log": lambda repo, _, text: listing.log(repo, text),
     "digest": lambda repo, *_: digest.preview(repo),
+    "unstable": _with_name(
+        "{flaky} unstable workflow / job", lambda repo, _, text: jobs.to_mark(repo, text, "unstable")
+    ),
+    "confirm": lambda repo, _, text: confirming.waiting(repo, listing.page_of("confirm", text)[1]),
+    "doctor": lambda repo, *_: doctor.report(repo),
     "help": _help,
 }
 
@@ -90,6 +95,8 @@ def perform(repo: Repo, actor: Actor, asked: Intent | Message) -> Message:
             return disabling.enable(repo, actor, asked)
         case Undo():
             return disabling.undo(repo, actor, asked.change)
+        case Confirm():
+            return confirming.confirm(repo, actor, asked)
         case ShowStatus():
             return status.status(repo, asked.test)
         case Say():
@@ -102,5 +109,4 @@ def changes_something(asked: Intent | Message) -> bool:
 
 def caveats(repo: Repo, answer: Message) -> list[Note]:
     """What must be said with any answer, for now."""
-    connected = repo.bot.settings["GITHUB_TOKEN"] or repo.bot.settings["GITHUB_APP_ID"]
-    return [NOT_SYNCED] if connected and not answer.refused and not repo.fact("synced_at") else []
+    return [NOT_SYNCED] if repo.bot.settings.has_github and not answer.refused and not repo.fact("synced_at") else []

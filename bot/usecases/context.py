@@ -1,10 +1,13 @@
 """What every use case is given: a repository, with its settings, database and clock."""
 
+import hashlib
 import time
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
+from bot.rules.durations import DAY
+from bot.rules.findings import Finding
 from bot.settings import RepoSettings, Settings
 from flakeward_ci.platforms import Platforms
 from flakeward_ci.refusal import Refused, did_you_mean
@@ -35,6 +38,11 @@ class Repo:
     def platforms(self) -> Platforms:
         return Platforms(self.settings.platforms)
 
+    @property
+    def skip_only(self) -> bool:
+        """PyTorch's format cannot mute, so where CI reads it, nothing may be called muted."""
+        return self.settings.skip_only or self.now() - (self.fact("pytorch_read_at") or 0) < 7 * DAY
+
     def now(self) -> float:
         return self.bot.clock.now()
 
@@ -45,11 +53,29 @@ class Repo:
         """Stores a fact; None forgets it."""
         repos.set_fact(self.db, self.id, key, value)
 
+    def is_first_time(self, *what: object) -> bool:
+        """Notes that this has happened, and says whether that is news."""
+        return repos.is_first_time(self.db, self._digest(what), self.now())
+
+    def has_seen(self, *what: object) -> bool:
+        return repos.has_seen(self.db, self._digest(what))
+
+    def _digest(self, what: object) -> bytes:
+        return hashlib.sha256(repr((self.id, what)).encode()).digest()[:16]
+
     def facts(self, prefix: str) -> dict[str, Any]:
         return repos.facts_under(self.db, self.id, prefix)
 
 
+class Outside(Protocol):
+    """What only Slack and GitHub can answer. Never asked inside a transaction."""
+
+    def findings(self, repo: Repo) -> list[Finding]: ...
+
+
 class Bot:
+    outside: Outside | None = None
+
     def __init__(self, settings: Settings, db: Store, clock: Clock | None = None) -> None:
         self.settings, self.db, self.clock = settings, db, clock or Clock()
         configured = settings.repos or dict.fromkeys(repos.names(db) or [repos.UNNAMED], settings.defaults)

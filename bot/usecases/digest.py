@@ -43,4 +43,4 @@ def _news(repo: Repo, channel: str) -> list[int]:
 def _message(repo: Repo, news: list[int]) -> Message:
     tests, stored = history.tests_by_id(repo, news), history.stored_verdicts(repo, news)
     rows = [(tests[test_id], [v for v in stored[test_id] if v.state == "flaky"]) for test_id in news]
-    return say.digest(repo.name, rows, not repo.settings.skip_only)
+    return say.digest(repo.name, rows, not repo.skip_only)

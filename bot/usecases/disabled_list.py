@@ -20,6 +20,7 @@ def disabled_list(repo: Repo, form: str, job_platforms: Collection[str] | None) 
     return exports.export(form, register.all_holds(repo), repo.platforms, job_platforms)
 
 
-def note_reading(repo: Repo) -> None:
-    if repo.now() - (repo.fact("list_read_at") or 0) > HOUR:
-        repo.remember("list_read_at", repo.now())
+def note_reading(repo: Repo, form: str) -> None:
+    for key in ("list_read_at", *(["pytorch_read_at"] if form in ("pytorch", "pytorch-file") else [])):
+        if repo.now() - (repo.fact(key) or 0) > HOUR:
+            repo.remember(key, repo.now())

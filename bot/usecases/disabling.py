@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from bot.messages import changes as say
 from bot.messages.parts import Message, Part
-from bot.rules import disables
+from bot.rules import disables, exports
 from bot.rules.changes import Actor, Change
 from bot.rules.disables import Edit, Kind, Step, Terms
 from bot.rules.intents import Disable, Enable
@@ -19,7 +19,10 @@ from flakeward_ci.refusal import Refused
 
 
 def disable(repo: Repo, actor: Actor, intent: Disable) -> Message:
-    mode = "skip" if repo.settings.skip_only else intent.mode
+    for test in intent.tests if repo.skip_only and intent.kind == "tests" else ():
+        if problem := exports.pytorch_problem(test, intent.platforms):
+            raise Refused(f"{problem}.")
+    mode = "skip" if repo.skip_only else intent.mode
     terms = Terms(mode, intent.seconds and float(round(repo.now() + intent.seconds)))
     change = Change(repo.now(), actor, "disable", intent.reason, intent.kind, intent.tests, intent.platforms, terms)
     issues = register.naming(repo, intent.tests, intent.kind)
@@ -97,10 +100,11 @@ def effects(repo: Repo, change: Change) -> list[Part]:
     if change.kind != "tests":
         return parts + unread
     for platform in change.platforms or [""]:
-        hold = disables.in_force(holds, test, tags_of(repo, platform))
+        tags = tags_of(repo, platform) if platform else repo.platforms.names
+        hold = disables.in_force(holds, test, tags)
         overruled = change.action == "enable" or (change.terms and hold and hold.terms.mode != change.terms.mode)
         if hold and overruled:
-            parts.append(say.still_held(test, platform, hold))
+            parts.append(say.still_held(test, platform, tags, hold))
     if change.action == "disable":
         parts += _reach(repo, test, change, holds)
     return parts + unread

@@ -60,5 +60,5 @@ def validation_comment(repo: Repo, issue: Issue) -> str:
     unseen = missing if catalog.everything(repo.db, repo.id) else []
     nearest = {test: [known.test for known in lookup.nearest(repo, test.label, 3)] for test in unseen}
     problems = [exports.pytorch_problem(entry.test, entry.platforms) for entry in tests]
-    warnings = [f"{problem}." for problem in dict.fromkeys(problems) if problem and repo.settings.skip_only]
-    return say.validation(issue, dict(nearest), warnings, repo.platforms.names, repo.settings.skip_only)
+    warnings = [f"{problem}." for problem in dict.fromkeys(problems) if problem and repo.skip_only]
+    return say.validation(issue, dict(nearest), warnings, repo.platforms.names, repo.skip_only)

@@ -43,6 +43,8 @@ def read_manifest(repo: Repo, manifest: Path, defaults: Mapping[str, Any]) -> li
                 jobs.append(_manifest_job(repo, line, manifest.parent, defaults))
         except Refused as refusal:
             raise Refused(f"{manifest}, line {number}: {refusal}") from None
+    if not jobs:
+        raise Refused(f"{manifest} is empty. Write a job on each line.")
     return jobs
 
 

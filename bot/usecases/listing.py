@@ -14,10 +14,16 @@ from storage import verdicts
 RECENT = 14 * DAY
 
 
-def _read(repo: Repo, command: str, text: str) -> tuple[tuple[str, ...], Page]:
+def page_of(command: str, text: str) -> tuple[str, Page]:
+    """The filters in a list's command, and the page that it asks for."""
     match = re.fullmatch(r"(.*?) ?(?:\bpage (\d{1,6}))?", text, re.IGNORECASE)
     filters, number = (match[1], int(match[2] or 1)) if match else (text, 1)
-    return repo.platforms.read(filters.removeprefix("on ")), Page(f"{command} {filters}".strip(), max(number, 1))
+    return filters, Page(f"{command} {filters}".strip(), max(number, 1))
+
+
+def _read(repo: Repo, command: str, text: str) -> tuple[tuple[str, ...], Page]:
+    filters, page = page_of(command, text)
+    return repo.platforms.read(filters.removeprefix("on ")), page
 
 
 def list_disabled(repo: Repo, text: str) -> Message:

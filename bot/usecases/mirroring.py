@@ -49,10 +49,6 @@ class Checked(NamedTuple):
     vouched_for: str = ""
 
 
-def fingerprint(listing: Listing) -> str:
-    return hashlib.sha256(msgspec.json.encode(listing)).hexdigest()[:16]
-
-
 def reading_of(repo: Repo, remote: Remote) -> Reading:
     return read_issue(remote.title, remote.body, repo.platforms)
 
@@ -89,7 +85,7 @@ def absorb_own_write(repo: Repo, pushed: Issue, remote: Remote) -> None:
         issue.edits, issue.changes = issue.edits[len(pushed.edits) :], issue.changes[len(pushed.changes) :]
         issue.number = remote.number
         if issue.confirmed:
-            issue.confirmed = fingerprint(reading_of(repo, remote).listing)
+            issue.confirmed = reading_of(repo, remote).listing.fingerprint
         register.save(repo, issue)
         absorb_all(repo, [Checked(remote, "unchanged")])
         issue = register.by_id(repo, pushed.id)
@@ -147,7 +143,7 @@ def _updated(repo: Repo, old: Issue, checked: Checked, reading: Reading) -> Issu
     )
     if checked.authority == "writer":
         issue.standing, issue.confirmed = "trusted", ""
-    elif checked.authority == "stranger" and issue.confirmed == fingerprint(issue.written):
+    elif checked.authority == "stranger" and issue.confirmed == issue.written.fingerprint:
         issue.standing = "trusted"
     elif checked.authority == "stranger":
         before_us = remote.created_at < (repo.fact("installed_at") or 0)
@@ -188,10 +184,11 @@ def _change(repo: Repo, old: Issue, issue: Issue, remote: Remote, edits: Sequenc
     reason = "the issue was deleted or moved" if remote.gone else ""
     if issue.open and issue.standing != "trusted":
         reason = "the issue was edited, and its author has no write access"
+    terms = disables.effective(issue.listing.terms, repo.skip_only)
     actor = Actor(who or "Someone", "github")
     tests = tuple(edit.test for edit in edits)
     steps = tuple((issue.id, edit) for edit in edits)
-    return Change(repo.now(), actor, action, reason, issue.kind, tests, platforms, issue.listing.terms, steps)
+    return Change(repo.now(), actor, action, reason, issue.kind, tests, platforms, terms, steps)
 
 
 def _tell(repo: Repo, change: Change) -> None:

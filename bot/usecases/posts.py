@@ -68,10 +68,10 @@ def refresh(repo: Repo, token: str) -> None:
         enqueue(repo, Deliver(repo.id, token))
 
 
-def filled_in(repo: Repo, message: Message) -> Message:
+def filled_in(repo: Repo, message: Message, will_update: bool = False) -> Message:
     """The message as it reads now."""
     parts = [
-        changes.progress(register.by_id(repo, part.issue_id)) if isinstance(part, Progress) else part
+        changes.progress(register.by_id(repo, part.issue_id), will_update) if isinstance(part, Progress) else part
         for part in message.parts
     ]
     return msgspec.structs.replace(message, parts=tuple(parts))

@@ -1,7 +1,7 @@
 """Takes a job's reports in."""
 
-import hashlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from bot.usecases.context import Repo
 from bot.usecases.judging import judge_tests
 from flakeward_ci.identity import place
 from storage import catalog, reports, rounds, sets, verdicts
+from storage.database import Store
 from storage.reports import FailureRow, Lane, ReportRow
 
 
@@ -27,8 +28,29 @@ class Results(NamedTuple):
 
     ran: BitMap
     skipped: BitMap
-    failures: dict[int, Failure]
+    failures: dict[int, FailureRow]
+    errors: list[tuple[int, str, bytes]]
     seconds: float
+
+    def without(self, tests: BitMap) -> "Results":
+        failures = {test_id: row for test_id, row in self.failures.items() if test_id not in tests}
+        return self._replace(ran=self.ran - tests, skipped=self.skipped - tests, failures=failures)
+
+
+def stored_job(db: Store, report: ReportRow) -> tuple[Job, Results]:
+    where = report.sha, report.branch, report.job, report.run, report.attempt
+    job = Job(*where, at=report.at, url=report.url, pr=report.pr, fork=report.fork)
+    failures = {row.test_id: row for row in reports.failures_in(db, report.id)}
+    return job, Results(sets.get(db, report.ran), sets.get(db, report.skipped), failures, [], report.seconds)
+
+
+def _same_job(artifact: tuple[Job, Lane, Results], upload: tuple[Job, Lane, Results]) -> bool:
+    """An artifact does not say which job made it, so within one attempt of a run its results must tell."""
+    (job, lane, results), (their_job, their_lane, theirs) = artifact, upload
+    alike = lane.platforms == their_lane.platforms or not (lane.platforms and their_lane.platforms)
+    # A failure that the upload lacks is another job's, and must not be dropped.
+    contradicts = any(test_id in theirs.ran and test_id not in theirs.failures for test_id in results.failures)
+    return alike and results.ran.intersect(theirs.ran) and (job.job == their_job.job or not contradicts)
 
 
 @contextmanager
@@ -58,24 +80,42 @@ class Recorder:
         repo = self._repo
         platforms = repo.platforms.of_job(job.job, job.platforms)
         trunk = is_trunk(job.branch, job.pr, job.fork, self._default_branch)
-        identity = repr((repo.id, job.commit, job.branch, job.job, job.run, job.attempt, platforms, job.pr, job.fork))
-        fresh = [file for file in files if self._is_new(identity.encode() + file.digest)]
+        identity = job.commit, job.branch, job.job, job.run, job.attempt, platforms, job.pr, job.fork, job.isolated
+        fresh = [file for file in files if repo.is_first_time(identity, artifact, file.digest)]
         if not fresh:
             return Receipt(False, trunk, platforms)
         platform = repo.platforms.narrowest(platforms)
-        lane = reports.lane(self._db, repo.id, lane_name(job.job), ",".join(platforms), platform, job.isolated)
-        self.store(job, lane, self._combine(fresh), artifact)
+        isolated = job.isolated or "rerun_disabled_tests" in job.job  # PyTorch's name for such a job.
+        lane = reports.lane(self._db, repo.id, lane_name(job.job), ",".join(platforms), platform, isolated)
+        results = self._combine(fresh)
+        if job.run:
+            results = self._let_uploads_win(job, lane, results, artifact)
+        if results.ran or results.skipped or not artifact:
+            self.store(job, lane, results, artifact)
         return Receipt(True, trunk, platforms)
 
-    def _is_new(self, delivery: bytes) -> bool:
-        return reports.is_new_delivery(self._db, hashlib.sha256(delivery).digest()[:16], self._repo.now())
+    def _let_uploads_win(self, job: Job, lane: Lane, results: Results, artifact: bool) -> Results:
+        """A job's results count once, though they may come both as an upload and as an artifact."""
+        for rival in reports.rivals(self._db, self._repo.id, job.run, job.attempt, artifact):
+            their_job, theirs = stored_job(self._db, rival)
+            their_lane = reports.lanes(self._db, self._repo.id)[rival.lane_id]
+            if artifact and _same_job((job, lane, results), (their_job, their_lane, theirs)):
+                results = results.without(theirs.ran | theirs.skipped)
+            elif not artifact and _same_job((their_job, their_lane, theirs), (job, lane, results)):
+                self._leave_round(rival)
+                reports.remove(self._db, rival.id)
+                if (rest := theirs.without(results.ran | results.skipped)).ran:
+                    self.store(their_job, their_lane, rest, artifact=True)
+        return results
 
     def _ids(self, suite: tuple[str, str], names: Collection[str]) -> list[int]:
         return self._interner.ids(*suite, place(*suite), names)
 
     def _combine(self, files: Sequence[Report]) -> Results:
-        whole = Results(BitMap(), BitMap(), {}, sum(file.seconds for file in files))
+        whole = Results(BitMap(), BitMap(), {}, [], sum(file.seconds for file in files))
         passed = BitMap()
+        failures: dict[int, Failure] = {}
+        tries: Counter[int] = Counter()
         for file in files:
             ran = BitMap()
             for suite, names in file.ran.items():
@@ -85,15 +125,16 @@ class Recorder:
             whole.ran.update(ran)
             for failure in file.failures:
                 [test_id] = self._ids(failure.test[1:], [failure.test.name])
-                if earlier := whole.failures.get(test_id):
-                    failure.tries += earlier.tries
-                whole.failures[test_id] = failure
+                failures[test_id] = failure
+                tries[test_id] += failure.tries
                 if not failure.passed:
                     ran.discard(test_id)
+            # PyTorch retries a test in a new process, which writes another file.
             passed |= ran
-        # PyTorch retries a test in a new process, which writes another file.
-        for test_id, failure in whole.failures.items():
-            failure.passed = test_id in passed
+        for test_id, failure in failures.items():
+            whole.errors.append(error := reports.pack_error(failure.headline, failure.detail))
+            outcome = tries[test_id], test_id in passed, failure.signature, error[0], failure.seconds
+            whole.failures[test_id] = FailureRow(test_id, 0, *outcome, excused=False)
         whole.skipped.difference_update(whole.ran)
         return whole
 
@@ -123,23 +164,15 @@ class Recorder:
             ),
         )
         if results.failures:
-            self._store_failures(report, results.failures)
+            rows = [row._replace(report_id=report.id or 0) for row in results.failures.values()]
+            reports.add_failures(db, rows, results.errors)
+            self._to_judge.update(results.failures if round_id else ())
 
     def _join_round(self, lane: Lane, commit: str, at: float, ran: BitMap, ran_id: int) -> int:
         self._latest = max(self._latest, at)
         self._ran_on.setdefault(lane.platform, BitMap()).update(ran)
         # Jobs that name no commit may have run different code, so each stands alone.
         return rounds.join(self._db, self._repo.id, lane.id, commit or f"unknown at {at}", at, ran, ran_id)
-
-    def _store_failures(self, report: ReportRow, failures: dict[int, Failure]) -> None:
-        errors = {test_id: reports.pack_error(f.headline, f.detail) for test_id, f in failures.items()}
-        rows = [
-            FailureRow(test_id, report.id or 0, f.tries, f.passed, f.signature, errors[test_id][0], f.seconds, False)
-            for test_id, f in failures.items()
-        ]
-        reports.add_failures(self._db, rows, errors.values())
-        if report.round_id:
-            self._to_judge.update(failures)
 
     def _leave_round(self, report: ReportRow) -> None:
         if report.round_id:
@@ -152,7 +185,7 @@ class Recorder:
 
     def move_trunk(self, default_branch: str) -> None:
         """Sorts stored reports anew, once GitHub has said which branch is trunk."""
-        affected: Iterable[str] = {*trunk_branches(self._default_branch)} ^ {default_branch}
+        affected = {*trunk_branches(self._default_branch)} ^ {default_branch}
         self._default_branch = default_branch
         self._repo.remember("default_branch", default_branch)
         lanes = reports.lanes(self._db, self._repo.id)

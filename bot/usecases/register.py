@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 import msgspec
 
-from bot.rules import disables
+from bot.rules import disables, exports
 from bot.rules.changes import Change
-from bot.rules.disables import Hold, Issue, Kind
+from bot.rules.disables import Entry, Hold, Issue, Kind
 from bot.usecases.context import Repo
-from flakeward_ci.identity import Test
+from bot.usecases.tasks import Publish, enqueue
+from flakeward_ci.identity import Test, last_part
 from storage import audit, issues
 
 _issue_decoder = msgspec.json.Decoder(Issue)
@@ -27,6 +28,8 @@ def save(repo: Repo, issue: Issue) -> Issue:
     live = issue.open or bool(issue.listing.entries or issue.edits)
     doc = msgspec.json.encode(issue)
     issue.id = issues.save(repo.db, repo.id, issue.id, issue.number, issue.token, live, names, doc)
+    if repo.settings.publish_branch:
+        enqueue(repo, Publish(repo.id))
     return issue
 
 
@@ -62,13 +65,21 @@ def live(repo: Repo) -> list[Issue]:
 
 
 def all_holds(repo: Repo) -> list[Hold]:
-    return disables.holds(live(repo), repo.now())
+    return disables.holds(live(repo), repo.now(), repo.skip_only)
 
 
 def holds_on(repo: Repo, test: Test, kind: Kind = "tests") -> list[Hold]:
     """What disables the test, or some of its parameters."""
-    found = disables.holds(naming(repo, [test], kind), repo.now())
-    return [hold for hold in found if hold.entry.test.covers(test) or test.covers(hold.entry.test)]
+    skip_only = repo.skip_only
+    names = exports.pytorch_names(test.name) if skip_only else [test.name]
+    found = []
+    for hold in disables.holds(naming(repo, map(Test, names), kind), repo.now(), skip_only):
+        listed = hold.entry.test
+        if listed.covers(test) or test.covers(listed):
+            found.append(hold)
+        elif skip_only and listed.name in names and last_part(test.suite).startswith(last_part(listed.suite)):
+            found.append(hold._replace(entry=Entry(test, hold.entry.platforms), listed_as=listed))
+    return found
 
 
 def record(repo: Repo, change: Change) -> Change:

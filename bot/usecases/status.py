@@ -73,7 +73,7 @@ def status(repo: Repo, test: Test) -> Message:
     )
     disabling = [change for change in register.changes_to(repo, test) if change.action == "disable"]
     errors = seen_errors(repo, histories, test_id)
-    return say.status(say.Status(test, rows, errors, holds, next(iter(disabling), None), not repo.settings.skip_only))
+    return say.status(say.Status(test, rows, errors, holds, next(iter(disabling), None), not repo.skip_only))
 
 
 def tags_of(repo: Repo, platform: str) -> set[str]:

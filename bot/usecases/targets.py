@@ -11,7 +11,7 @@ from bot.rules.disables import Mode
 from bot.rules.durations import read_duration
 from bot.rules.grammar import Phrase, first_word, phrases
 from bot.rules.intents import Disable, Enable
-from bot.usecases import lookup, register
+from bot.usecases import jobs, lookup, register
 from bot.usecases.context import Repo
 from flakeward_ci.identity import Test
 from flakeward_ci.refusal import Refused
@@ -25,6 +25,8 @@ def to_disable(repo: Repo, text: str, mode: Mode) -> Act | Message:
         platforms = _platforms(repo, phrase)
         return Disable(tests, platforms, mode, read_duration(phrase.duration), phrase.reason)
 
+    if mode == "skip" and (job := _job_in(repo, text)):
+        return jobs.to_mark(repo, job, "job")
     return _resolve(repo, text, build)
 
 
@@ -34,7 +36,18 @@ def to_enable(repo: Repo, text: str) -> Act | Message:
             raise Refused("An enable has no end. Leave out “for …”.")
         return Enable(tests, _platforms(repo, phrase), phrase.reason)
 
-    return _resolve(repo, text, build)
+    job = _job_in(repo, text)
+    return jobs.to_enable(repo, job) if job else _resolve(repo, text, build)
+
+
+def _job_in(repo: Repo, text: str) -> str:
+    """What follows the keyword "job", unless that word begins a test's name."""
+    keyword, rest = first_word(text)
+    if keyword != "job" or any(lookup.exact(repo, phrase.name) for phrase in phrases(text)):
+        return ""
+    if not rest:
+        raise Refused("Name the job, as workflow / platform / job.")
+    return rest
 
 
 def _platforms(repo: Repo, phrase: Phrase) -> tuple[str, ...]:

@@ -79,6 +79,21 @@ class Poll(Task):
     lane = "github"
 
 
+class Publish(Task):
+    """Writes the lists to the branch that CI reads."""
+
+    lane = "github"
+
+
+class PollRuns(Task):
+    lane = "artifacts"
+
+
+class FetchRun(Task):
+    run_id: int
+    lane = "artifacts"
+
+
 def enqueue(repo: Repo, task: Task, delay: float = 0) -> None:
     now = repo.now()
     outbox.put(repo.db, task.lane, task.key, task.queue, msgspec.json.encode(task), now, now + delay)

@@ -39,12 +39,13 @@ def add_routes(web: Flask, bot: Bot) -> None:
         repo = authorize(bot)
         job, given = request.args.get("job", ""), request.args.getlist("platforms")
         platforms = repo.platforms.of_job(job, given) if job or any(given) else None
+        form = request.args.get("format") or "flakeward"
         try:
-            listed = disabled_list.disabled_list(repo, request.args.get("format") or "flakeward", platforms)
+            listed = disabled_list.disabled_list(repo, form, platforms)
         except disabled_list.NotReady:
             said = "The disabled list is still being read from GitHub. Try again in a few seconds."
             raise ServiceUnavailable(said, retry_after=5) from None
-        disabled_list.note_reading(repo)
+        disabled_list.note_reading(repo, form)
         response = Response(msgspec.json.encode(listed), mimetype="application/json")
         response.cache_control.no_cache = response.cache_control.private = True
         response.add_etag()

@@ -1,5 +1,7 @@
 """Builds JUnit reports."""
 
+import io
+import zipfile
 from xml.sax.saxutils import escape, quoteattr
 
 from flakeward_ci.identity import Test
@@ -46,3 +48,10 @@ def junit(*cases):
 
 def numbered(count, suite="TestMany", file="test/test_many.py"):
     return [Test(f"test_case_{number:03}", suite, file) for number in range(count)]
+
+
+def zipped(**files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name.replace("_", "."), data)
+    return buffer.getvalue()

@@ -9,6 +9,7 @@ from bot.rules.durations import MINUTE
 from bot.rules.jobs import iso
 from bot.usecases.context import Clock
 from storage import outbox
+from tests.support.github_actions import Actions
 from tests.support.reports import JOBS, junit
 
 AUTHORIZED = {"Authorization": f"Bearer {CI_TOKEN}"}
@@ -76,6 +77,15 @@ class World(Stage):
         self.webhooks_arrive = True
         self._numbers = itertools.count(1)
 
+    def add_routes(self):
+        super().add_routes()
+        self.actions = Actions(self.github, self.repo)
+        self.actions.blob_host.start()
+
+    def close(self):
+        super().close()
+        self.actions.blob_host.stop()
+
     def start(self, config=None):
         if config is not None:
             self.config.write_text(config)
@@ -104,6 +114,12 @@ class World(Stage):
         self.settle()
         self.service.do_chores()
         self.settle()
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.01)
 
     def poll(self):
         self.advance(1)

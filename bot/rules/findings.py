@@ -1,0 +1,8 @@
+"""What a check of the set-up found."""
+
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    text: str
+    remedy: str = ""  # Empty where all is well.

@@ -1,0 +1,81 @@
+"""Finds what is wrong with the set-up, and says how to mend it."""
+
+from collections.abc import Iterator, Sequence
+
+from pyroaring import BitMap
+
+from bot.messages import doctor as say
+from bot.messages import words
+from bot.messages.parts import Message
+from bot.rules import exports
+from bot.rules.disables import Issue
+from bot.rules.durations import DAY
+from bot.rules.findings import Finding
+from bot.rules.jobs import iso
+from bot.usecases import lookup, register
+from bot.usecases.context import Repo
+from storage import reports, sets
+
+_QUIET = 3 * DAY
+_LATELY = 7 * DAY
+
+
+def report(repo: Repo) -> Message:
+    outside = repo.bot.outside
+    connections = outside.findings(repo) if outside else [Finding("Slack and GitHub were not checked here.")]
+    return say.findings(repo.name, [*connections, *_reports(repo), *_issues(repo)])
+
+
+def _reports(repo: Repo) -> Iterator[Finding]:
+    newest = reports.newest_at(repo.db, repo.id)
+    sending = "Have CI send its JUnit files, also when tests fail: docs/ci.md has the recipes."
+    if not newest:
+        yield Finding("No report has arrived.", sending)
+    elif repo.now() - newest > _QUIET:
+        yield Finding(f"No report has arrived for {words.length(repo.now() - newest)}.", sending)
+    elif not reports.recent_sets(repo.db, repo.id, newest - _LATELY):
+        yield Finding("Reports arrive, but none from trunk.", "Send the branch and commit with each report.")
+    else:
+        yield Finding(f"The last report is from {words.moment(newest)}.")
+    if (bad := repo.fact("bad_artifact")) and bad > iso(repo.now() - _QUIET):
+        yield Finding(f"An artifact could not be read at {bad}", "Mend the job that uploads it.")
+    if not repo.fact("list_read_at"):
+        yield Finding("No CI job has read the disabled list.", "Add the pytest plugin or the gate: see docs/ci.md.")
+
+
+def _issues(repo: Repo) -> Iterator[Finding]:
+    flaky = repo.bot.settings.commands.flaky
+    live = register.live(repo)
+    unreadable = [issue for issue in live if issue.open and not issue.written.entries]
+    waiting = [issue for issue in live if issue.open and issue.standing == "unconfirmed"]
+    unfit = [
+        i
+        for i in live
+        if i.kind == "tests" and any(exports.pytorch_problem(e.test, e.platforms) for e in i.listing.entries)
+    ]
+    for issues, problem, remedy in [
+        (unreadable, "that cannot be read", unreadable and f"Edit each. The first: {unreadable[0].problems[0]}"),
+        (waiting, "by people without write access", f"Confirm them with {flaky} confirm, or close them."),
+        (unfit if repo.skip_only else [], "that PyTorch's CI cannot obey", "Skip those tests in their source."),
+    ]:
+        if issues:
+            yield Finding(f"Disabling nothing: {_numbers(issues, problem)}.", str(remedy))
+    if vanished := _vanished(repo, live):
+        problem = _numbers(vanished, "for tests that trunk has neither run nor skipped in a week")
+        yield Finding(f"Perhaps stale: {problem}.", "If a test was removed, close its issue; if renamed, retitle it.")
+
+
+def _numbers(issues: Sequence[Issue], problem: str) -> str:
+    numbers = ", ".join(f"#{issue.number or '?'}" for issue in issues[:15]) + (", …" if issues[15:] else "")
+    return f"{words.count(len(issues), 'issue')} {problem} ({numbers})"
+
+
+def _vanished(repo: Repo, live: Sequence[Issue]) -> list[Issue]:
+    since = (reports.newest_at(repo.db, repo.id) or 0) - _LATELY
+    present = BitMap().union(*sets.load(repo.db, reports.recent_sets(repo.db, repo.id, since)).values())
+    return [
+        issue
+        for issue in live
+        if present and issue.kind == "tests"
+        if any(not present.intersect(BitMap(lookup.ids_of(repo, entry.test))) for entry in issue.listing.entries)
+    ]

@@ -1,0 +1,219 @@
+"""The report reader, dialect by dialect."""
+
+import contextlib
+import gzip
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.reports import limits
+from bot.reports.files import read_paths, read_stream
+from flakeward_ci.identity import Test
+from flakeward_ci.refusal import Refused
+from tests.support.reports import LEAK, STEADY, failed, flaked, junit, passed, skipped, zipped
+
+FAIL = '<failure message="boom">trace</failure>'
+
+
+def read(data):
+    [report] = read_stream("r.xml", io.BytesIO(data.encode() if isinstance(data, str) else data))
+    return report
+
+
+def kinds(data):
+    counts = read(data).counts
+    return {kind: getattr(counts, kind) for kind in ("passed", "failed", "skipped", "flaky") if getattr(counts, kind)}
+
+
+def cases(*inners, suite="pytest", classname="test_a", root=""):
+    body = "".join(f'<testcase classname="{classname}" name="t">{inner}</testcase>' for inner in inners)
+    return f'<testsuites name="{root}"><testsuite name="{suite}">{body}</testsuite></testsuites>'
+
+
+@pytest.mark.parametrize(
+    ("tries", "kind", "failed_tries"),
+    [
+        (["", "", FAIL], "failed", 3),
+        (["", ""], "flaky", 1),
+        (["", "", ""], "flaky", 2),
+        ([FAIL, '<error message="failed on teardown with x"/>'], "failed", 1),
+        (["<rerun/>", "<rerun/>", FAIL], "failed", 3),
+        (["<rerun/>", ""], "flaky", 1),
+        (["<rerun/><rerun/>"], "flaky", 2),
+        (["<rerun/>" + FAIL], "failed", 2),
+    ],
+)
+def test_pytest_writes_a_failed_try_as_an_empty_case(tries, kind, failed_tries):
+    assert kinds(cases(*tries)) == {kind: 1}
+    assert read(cases(*tries)).failures[0].tries == failed_tries
+
+
+def test_pytest_is_known_under_another_suite_name():
+    assert kinds(cases("", "", FAIL, suite="unit", classname="pkg.test_a.TestA")) == {"failed": 1}
+
+
+def test_running_every_test_on_each_worker_is_no_retry():
+    body = '<testcase classname="test_a" name="a"/><testcase classname="test_a" name="b"/>' * 2
+    assert kinds(f'<testsuite name="pytest" tests="4">{body}</testsuite>') == {"passed": 2}
+
+
+@pytest.mark.parametrize(
+    ("tries", "kind"),
+    [
+        ([FAIL, ""], "flaky"),
+        (["", ""], "passed"),
+        ([FAIL, FAIL], "failed"),
+        (["<flakyFailure/>"], "flaky"),
+        (["<flakyError><stackTrace>x</stackTrace></flakyError>"], "flaky"),
+        (["<error/><rerunError/>"], "failed"),
+        (["<skipped/>", FAIL], "failed"),
+        (["<skipped/><error/>"], "failed"),
+        (["<skipped/>"], "skipped"),
+    ],
+)
+def test_other_runners(tries, kind):
+    assert kinds(cases(*tries, suite="s", classname="com.a.B")) == {kind: 1}
+
+
+def test_equal_titles_are_not_retries_where_the_runner_writes_none():
+    assert kinds(cases(FAIL, "", suite="cart", classname="cart", root="Mocha Tests")) == {"failed": 1}
+
+
+def test_playwright_projects_are_different_tests():
+    suite = (
+        '<testsuite name="a.spec.ts" hostname="{}"><testcase classname="a.spec.ts" name="t">{}</testcase></testsuite>'
+    )
+    report = read(f'<testsuites id="">{suite.format("chrome", "")}{suite.format("safari", FAIL)}</testsuites>')
+    assert [(failure.test.name, failure.passed) for failure in report.failures] == [("t[safari]", False)]
+
+
+def test_equal_names_in_different_suites_never_make_a_flake():
+    suite = '<testsuite name="{}"><testcase classname="C" name="t">{}</testcase></testsuite>'
+    report = read(f"<testsuites>{suite.format('a', FAIL)}{suite.format('b', '')}</testsuites>")
+    assert (report.counts.tests, report.counts.flaky, report.failures[0].passed) == (2, 0, False)
+
+
+def test_status_skips_and_nameless_cases_are_ignored():
+    assert kinds('<testsuite><testcase name="a" status="notrun"/><testcase/></testsuite>') == {"skipped": 1}
+
+
+def test_a_case_after_a_nested_suite_belongs_to_the_outer_one():
+    report = read(
+        '<testsuite name="out"><testsuite name="in"><testcase name="a"/></testsuite><testcase name="b"/></testsuite>'
+    )
+    assert report.ran == {("in", ""): ["a"], ("out", ""): ["b"]}
+
+
+@pytest.mark.parametrize(
+    ("suite", "attributes", "expected"),
+    [
+        ("pytest", 'classname="test.nn.test_a.TestA"', ("TestA", "test/nn/test_a.py")),
+        ("pytest", 'classname="TestA" file="nn\\test_a.py"', ("TestA", "nn/test_a.py")),
+        ("pytest", 'classname="tests.test_a"', ("test_a", "tests/test_a.py")),
+        ("pytest", 'classname="test_a.Outer.Inner"', ("Outer.Inner", "test_a.py")),
+        ("pytest", 'classname="test_a.TestA" file="base.py"', ("TestA", "test_a.py")),
+        ("TestA-20270102030405", 'classname=""', ("TestA", "")),
+        ("s", 'classname="com.acme.CartTest"', ("com.acme.CartTest", "")),
+        ("s", 'classname="Cart" file="/home/runner/work/shop/shop/t/Cart.php"', ("Cart", "t/Cart.php")),
+        ("s", 'classname="Cart" file="D:\\a\\shop\\shop\\t\\Cart.php"', ("Cart", "t/Cart.php")),
+    ],
+)
+def test_suite_and_file(suite, attributes, expected):
+    assert list(read(f'<testsuite name="{suite}"><testcase name="t" {attributes}/></testsuite>').ran) == [expected]
+
+
+@pytest.mark.parametrize("escape", ["\x1b", "&#27;", "&#x1B;", "#x1B"])
+def test_colour_codes_and_control_characters_are_dropped(escape):
+    [failure] = read(cases(f"<failure>{escape}[31mValueError: no{escape}[0m\x00\x08&#0;</failure>")).failures
+    assert failure.headline == failure.detail == "ValueError: no"
+
+
+def test_a_control_reference_may_straddle_two_chunks():
+    for padding in range(2**18 - 150, 2**18 - 80):
+        assert kinds(cases(f"<system-out>{'x' * padding}&#x1B;</system-out>")) == {"passed": 1}
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: ('<?xml version="1.0" encoding="utf-8"?>' + text).encode("utf-16"),
+        lambda text: ('<?xml version="1.0" encoding="ISO-8859-1"?>' + text).encode("latin-1"),
+        lambda text: ('\n  <?xml version="1.0"?>' + text).encode(),
+        lambda text: gzip.compress(text.encode()),
+        lambda text: zipped(a_xml=text, coverage_xml="<coverage/>", notes_txt="x"),
+    ],
+)
+def test_however_it_is_saved(save):
+    assert read(save(junit(passed(Test("test_é", "S"))).decode())).ran == {("S", ""): ["test_é"]}
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (junit(passed(LEAK))[:-20], "is cut off"),
+        (b"", "is empty"),
+        (b"<html/>", "not a JUnit report"),
+        (b"{}", "not valid XML"),
+        (b'<!DOCTYPE t [<!ENTITY a "b">]><testsuite/>', "declares an XML entity"),
+        (b"<testsuite>" * 200, "nests elements"),
+        (junit(passed(Test("x" * 10_001, "S"))), "test name of over"),
+        (gzip.compress(junit(passed(LEAK)))[:-10], "cannot be unpacked"),
+        (zipped(a_xml=junit())[:-10], "cannot be unpacked"),
+        (zipped(a_txt="x"), "holds no JUnit report"),
+        (zipped(a_zip=zipped(a_xml=junit())), "holds another zip"),
+        (zipped(good_xml=junit(), bad_xml=junit()[:-5]), "bad.xml in r.xml is cut off"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refusals_name_the_file_and_the_cause(data, cause):
+    with pytest.raises(Refused, match=cause) as refusal:
+        read(data)
+    assert "r.xml" in str(refusal.value)
+
+
+def test_unpacked_size_is_limited_across_a_zip(monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
+    with pytest.raises(Refused, match="smaller parts"):
+        read(zipped(**{f"r{n}_xml": junit(passed(LEAK)) for n in range(10)}))
+
+
+def test_a_folder_gives_every_report_in_it(tmp_path):
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "deep" / "a.XML").write_bytes(junit(passed(LEAK)))
+    (tmp_path / "b.xml.gz").write_bytes(gzip.compress(junit(passed(STEADY))))
+    (tmp_path / "._b.xml").write_bytes(b"\x00\x05")
+    assert len(read_paths([tmp_path])) == 2
+
+
+names = st.text(st.characters(min_codepoint=32, exclude_categories=["Cs", "Cn"]), min_size=1, max_size=30)
+
+
+@given(st.dictionaries(names, st.sampled_from([passed, failed, flaked, skipped]), max_size=8))
+def test_any_names_come_back_with_their_results(results):
+    report = read(junit(*(write(Test(name, "S")) for name, write in results.items())))
+    found = dict.fromkeys(report.ran.get(("S", ""), []), passed) | dict.fromkeys(
+        report.skipped.get(("S", ""), []), skipped
+    )
+    found |= {failure.test.name: flaked if failure.passed else failed for failure in report.failures}
+    assert found == results
+
+
+SOUND = junit(flaked(LEAK), failed(STEADY, tries=2), skipped(Test("s", "S")))
+
+
+@given(st.sampled_from([SOUND, gzip.compress(SOUND), zipped(a_xml=SOUND)]), st.data())
+def test_damage_is_read_or_refused_but_never_crashes(whole, data):
+    at = data.draw(st.integers(0, len(whole)))
+    damaged = whole[:at] + data.draw(st.binary(max_size=6)) + whole[at + data.draw(st.integers(0, 6)) :]
+    with contextlib.suppress(Refused):
+        counts = read(damaged).counts
+        assert counts.tests == counts.passed + counts.failed + counts.skipped + counts.flaky <= 3
+
+
+@given(st.integers(0, len(SOUND) - 1))
+def test_no_beginning_of_a_report_is_accepted(length):
+    with pytest.raises(Refused):
+        read(SOUND[:length])
