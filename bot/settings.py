@@ -46,6 +46,8 @@ class RepoSettings(_Table, frozen=True):
     platforms: dict[_PlatformName, list[str]] = {}
     skip_only: bool = False
     read_only: bool = False
+    suggest_only: bool = False
+    never_disable: tuple[str, ...] = ()
     trusted_bots: tuple[str, ...] = ()
     publish_branch: Annotated[str, Meta(pattern=r"^([\w-]+([./][\w-]+)*)?$")] = ""
     artifacts: tuple[str, ...] = ("*junit*", "*test?report*", "*test?result*")

@@ -115,3 +115,11 @@ def like(db: Store, repo_id: int, pattern: str, limit: int) -> list[TestRow]:
     """Tests whose names fit a pattern, in which `*` is any text."""
     escaped = re.sub(r"[%_\\]", r"\\\g<0>", pattern[:1000]).replace("*", "%")
     return db.rows(f"{_TESTS} WHERE t.name LIKE ? ESCAPE '\\' AND s.repo_id = ? LIMIT ?", escaped, repo_id, limit)
+
+
+def copy(db: Store, repo_id: int, target: Store, target_repo_id: int) -> None:
+    """Copies a repository's tests, with their ids, into an empty database."""
+    suites = db.rows("SELECT id, ?, place, name, file FROM suites WHERE repo_id = ?", target_repo_id, repo_id)
+    target.write_many("INSERT INTO suites VALUES (?, ?, ?, ?, ?)", suites)
+    own = "SELECT * FROM tests WHERE suite_id IN (SELECT id FROM suites WHERE repo_id = ?)"
+    target.write_many("INSERT INTO tests VALUES (?, ?, ?)", db.connection.execute(own, [repo_id]))

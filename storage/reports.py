@@ -1,7 +1,7 @@
 """Stored reports and their failures."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from storage.database import EACH, Store, each
@@ -32,6 +32,7 @@ class ReportRow(NamedTuple):
     artifact: bool
     received: float
     seconds: float
+    repeats: int
     ran: int
     skipped: int
     round_id: int | None
@@ -39,6 +40,7 @@ class ReportRow(NamedTuple):
 
 class FailureRow(NamedTuple):
     test_id: int
+    at: float
     report_id: int
     tries: int
     passed: bool
@@ -98,6 +100,7 @@ def add(db: Store, report: ReportRow) -> ReportRow:
 
 def remove(db: Store, report_id: int | None) -> None:
     db.write("DELETE FROM failures WHERE report_id = ?", report_id)
+    db.write("DELETE FROM crowds WHERE report_id = ?", report_id)
     db.write("DELETE FROM reports WHERE id = ?", report_id)
 
 
@@ -122,6 +125,22 @@ def of_branches(db: Store, repo_id: int, branches: Iterable[str]) -> list[Report
     return _where(db, f"repo_id = ? AND branch IN {EACH} ORDER BY at", repo_id, each(branches))
 
 
+def isolated(db: Store, repo_id: int) -> list[ReportRow]:
+    """Reruns of disabled tests, on trunk."""
+    lane_ids = "SELECT id FROM lanes WHERE repo_id = ? AND isolated"
+    return _where(db, f"lane_id IN ({lane_ids}) AND round_id IS NOT NULL AND repeats > 0", repo_id)
+
+
+def in_arrival_order(db: Store, repo_id: int, live_within: float) -> Iterator[tuple[float, ReportRow]]:
+    """Trunk's reports, each with when it arrived; for one imported later, when it would have."""
+    rows = db.connection.execute(
+        """SELECT iif(received - at <= ?, max(received, at), at) AS arrived, * FROM reports
+           WHERE repo_id = ? AND round_id IS NOT NULL ORDER BY arrived, id""",
+        (live_within, repo_id),
+    )
+    return ((row[0], ReportRow(*row[1:])) for row in rows)
+
+
 def newest_at(db: Store, repo_id: int) -> float | None:
     newest: float | None = db.value("SELECT max(at) FROM reports WHERE repo_id = ?", repo_id)
     return newest
@@ -135,16 +154,17 @@ def pack_error(headline: str, detail: str) -> tuple[int, str, bytes]:
 
 def add_failures(db: Store, failures: list[FailureRow], errors: Iterable[tuple[int, str, bytes]]) -> None:
     db.write_many("INSERT OR IGNORE INTO errors VALUES (?, ?, ?)", errors)
-    db.write_many("INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?, ?)", failures)
+    db.write_many("INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", failures)
 
 
 def failures_in(db: Store, report_id: int | None) -> list[FailureRow]:
     return [FailureRow(*row) for row in db.rows("SELECT * FROM failures WHERE report_id = ?", report_id)]
 
 
-def sightings(db: Store, test_ids: Iterable[int], since: float) -> list[Sighting]:
-    rows = db.rows(f"{_SIGHTINGS} WHERE f.test_id IN {EACH} AND r.at >= ? ORDER BY r.at", each(test_ids), since)
-    return list(map(Sighting._make, rows))
+def sightings(db: Store, test_id: int, since: float, limit: int, trunk: bool) -> list[Sighting]:
+    """A test's failures on trunk, or elsewhere; newest first."""
+    condition = "f.test_id = ? AND f.at >= ? AND (r.round_id IS NOT NULL) = ? ORDER BY f.at DESC LIMIT ?"
+    return list(map(Sighting._make, db.rows(f"{_SIGHTINGS} WHERE {condition}", test_id, since, trunk, limit)))
 
 
 def error(db: Store, error_id: int) -> tuple[str, str]:

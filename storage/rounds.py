@@ -8,18 +8,22 @@ from storage.database import Store
 RoundRow = tuple[float, str, float, int, int]  # The commit's time and hash, then its own time, id and set.
 
 
-def join(db: Store, repo_id: int, lane_id: int, sha: str, at: float, ran: AbstractBitMap, ran_id: int) -> int:
-    """Adds a report's tests to a round. Tests that have already run there start another round."""
+def join(
+    db: Store, repo_id: int, lane_id: int, sha: str, at: float, ran: AbstractBitMap, ran_id: int
+) -> tuple[int, bool]:
+    """Adds a report's tests to a round, and says whether they had run on this commit before: then it is another."""
     commit_at = _commit_time(db, repo_id, sha, at)
-    sql = "SELECT id, ran FROM rounds WHERE lane_id = ? AND commit_at = ? AND sha = ? ORDER BY id LIMIT 20"
-    for round_id, old_id in db.rows(sql, lane_id, commit_at, sha):
+    sql = "SELECT id, ran FROM rounds WHERE lane_id = ? AND commit_at = ? AND sha = ? ORDER BY id DESC LIMIT 20"
+    again = False
+    for round_id, old_id in reversed(db.rows(sql, lane_id, commit_at, sha)):
         old = sets.get(db, old_id)
         if not old.intersect(ran):
             new_id = sets.save(db, old | ran, rounds_only=True)
             db.write("UPDATE rounds SET ran = ?, at = min(at, ?) WHERE id = ?", new_id, at, round_id)
             _release(db, old_id)
-            return int(round_id)
-    return db.insert("INSERT INTO rounds VALUES (NULL, ?, ?, ?, ?, ?)", lane_id, commit_at, sha, at, ran_id)
+            return round_id, again
+        again = True
+    return db.insert("INSERT INTO rounds VALUES (NULL, ?, ?, ?, ?, ?)", lane_id, commit_at, sha, at, ran_id), again
 
 
 def leave(db: Store, round_id: int, ran: AbstractBitMap) -> None:

@@ -34,10 +34,12 @@ def m001_create(db: Database) -> None:
         sha TEXT NOT NULL, branch TEXT NOT NULL, job TEXT NOT NULL, run TEXT NOT NULL, attempt INTEGER NOT NULL,
         at REAL NOT NULL, url TEXT NOT NULL, pr INTEGER NOT NULL, fork INTEGER NOT NULL,
         artifact INTEGER NOT NULL, received REAL NOT NULL, seconds REAL NOT NULL,
+        repeats INTEGER NOT NULL, -- How often an isolated rerun ran each test; 0 for any other report.
         ran INTEGER NOT NULL, skipped INTEGER NOT NULL, round_id INTEGER
     );
     CREATE INDEX reports_by_time ON reports (repo_id, at);
     CREATE INDEX reports_by_run ON reports (repo_id, run);
+    CREATE INDEX isolated_reports ON reports (lane_id) WHERE repeats > 0;
     CREATE INDEX reports_by_pr ON reports (repo_id, pr) WHERE pr > 0;
     -- Hashes of what must count once: each XML file with its job, each Slack request, each fetched run.
     CREATE TABLE deliveries (digest BLOB PRIMARY KEY, received REAL NOT NULL) WITHOUT ROWID;
@@ -52,11 +54,18 @@ def m001_create(db: Database) -> None:
     CREATE INDEX rounds_by_set ON rounds (ran);
     CREATE TABLE errors (id INTEGER PRIMARY KEY, headline TEXT NOT NULL, detail BLOB NOT NULL);
     CREATE TABLE failures (
-        test_id INTEGER, report_id INTEGER, tries INTEGER NOT NULL, passed INTEGER NOT NULL,
+        test_id INTEGER, at REAL, report_id INTEGER, tries INTEGER NOT NULL, passed INTEGER NOT NULL,
         signature TEXT NOT NULL, error_id INTEGER NOT NULL, seconds REAL NOT NULL,
-        excused INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (test_id, report_id)
+        excused INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (test_id, at, report_id)
     ) WITHOUT ROWID;
     CREATE INDEX failures_by_report ON failures (report_id);
+    CREATE TABLE crowds (
+        report_id INTEGER, signature TEXT, at REAL NOT NULL, kind TEXT NOT NULL, share REAL NOT NULL,
+        tests BLOB NOT NULL, never_passed BLOB NOT NULL,
+        members BLOB NOT NULL, -- Its tests, and those that were expected to fail with its error.
+        UNIQUE (report_id, signature)
+    );
+    CREATE INDEX crowds_by_error ON crowds (signature, at);
     -- Only for tests that have failed on trunk; any other test that has run is healthy.
     CREATE TABLE verdicts (
         test_id INTEGER, platform TEXT, repo_id INTEGER NOT NULL, state TEXT NOT NULL, last_at REAL NOT NULL,

@@ -38,3 +38,13 @@ def due(db: Store, repo_id: int, platform: str, at: float) -> list[int]:
 
 def troubled(db: Store, repo_id: int) -> list[int]:
     return db.column("SELECT test_id FROM verdicts WHERE repo_id = ? AND state IN ('flaky', 'broken')", repo_id)
+
+
+def broken_and_listed(db: Store, repo_id: int) -> list[tuple[str, str, str, str]]:
+    """The name, suite, file and platform of each broken test that an issue names."""
+    return db.rows(
+        """SELECT t.name, s.name, s.file, v.platform
+           FROM verdicts v CROSS JOIN tests t ON t.id = v.test_id CROSS JOIN suites s ON s.id = t.suite_id
+           WHERE v.repo_id = ? AND v.state = 'broken' AND EXISTS (SELECT 1 FROM issue_names WHERE name = t.name)""",
+        repo_id,
+    )

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bot.cli import connected, ingest, local, serve
+from bot.cli import backtest, connected, ingest, local, serve
 from flakeward_ci.refusal import Refused
 from storage.database import StorageError, UnusableDatabase
 
@@ -35,5 +35,6 @@ for command in (
     local.read_issue,
     connected.doctor,
     connected.backfill,
+    backtest.backtest,
 ):
     main.add_command(command)

@@ -13,6 +13,7 @@ COMMANDS = {
     "{flaky} top": "the flaky tests that cost most",
     "{flaky} log": "who changed what, and why",
     "{flaky} digest": "the news since the last digest",
+    "{flaky} pause": "stop automatic changes, until {flaky} resume",
     "{flaky} confirm": "old issues that wait for a maintainer's word",
     "{flaky} doctor": "check the set-up",
 }

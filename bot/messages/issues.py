@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bot.messages import words
 from bot.messages.status import reproduce_command
 from bot.rules.changes import Change
-from bot.rules.disables import Entry, Issue
+from bot.rules.disables import Entry, Issue, Terms
 from bot.rules.jobs import iso
 from bot.rules.markdown import code, code_block, link
 from flakeward_ci.identity import Test
@@ -37,13 +37,18 @@ def _who(change: Change) -> str:
     return "flakeward" if change.actor.via == "flakeward" else f"{code(change.actor.name)}{where}"
 
 
+def _verb(terms: Terms) -> str:
+    return "muted" if terms.mode == "mute" else "disabled"
+
+
 def _why(change: Change) -> str:
-    return f" Reason: {code(change.reason[:1000])}" if change.reason else ""
+    log = f" See {link('the log', change.url)}." if change.url else ""
+    return (f" Reason: {code(change.reason[:1000])}" if change.reason else "") + log
 
 
 def explanation(issue: Issue, change: Change | None, evidence: Evidence | None, owners: Sequence[str]) -> str:
     what = {"tests": "these tests" if issue.multiple else "this test"}.get(issue.kind, "this job")
-    did = f"marked {what} unstable" if issue.kind == "unstable" else f"disabled {what}"
+    did = f"marked {what} unstable" if issue.kind == "unstable" else f"{_verb(issue.listing.terms)} {what}"
     opening = f"{_who(change)} {did}.{_why(change)}" if change else f"flakeward {did}."
     paragraphs = [f"{opening} Close this issue to undo that."]
     test = issue.listing.entries[0].test
@@ -88,7 +93,9 @@ def _reproduce(test: Test) -> list[str]:
 
 
 def change_comment(change: Change, issue: Issue) -> str:
-    did = {"disable": "disabled", "enable": "enabled", "undo": "undid the last change to"}.get(change.action)
+    did = {"disable": _verb(issue.listing.terms), "enable": "enabled", "undo": "undid the last change to"}.get(
+        change.action
+    )
     if change.action == "expire":
         return "The time set for this disable is up, so CI runs it again."
     edits = [edit for issue_id, edit in change.steps if issue_id == issue.id]

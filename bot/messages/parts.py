@@ -92,6 +92,10 @@ class Message(Struct, frozen=True, omit_defaults=True):
     # A list stays when one of its buttons is pressed; any other answer gives way to the result.
     stays: bool = False
 
+    @property
+    def buttons(self) -> list[Button]:
+        return [button for part in self.parts if isinstance(part, Buttons) for button in part.buttons]
+
 
 def line(*spans: Span | Iterable[Span] | None) -> Line:
     flat = [s for span in spans if span for s in ([span] if isinstance(span, str | _Piece) else span)]

@@ -26,8 +26,11 @@ def _span(span: Span, links: bool) -> str:
 
 
 def as_text(message: Message) -> str:
-    text = "\n".join(text for part in message.parts if (text := _part(part)) is not None)
-    # A name or an error must not send escape codes to the terminal.
+    return printable("\n".join(text for part in message.parts if (text := _part(part)) is not None))
+
+
+def printable(text: str) -> str:
+    """A name or an error must not send escape codes to the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 

@@ -94,8 +94,7 @@ def _last_change(change: Change | None) -> Line | None:
 
 def evidence(verdict: Verdict) -> list[Span]:
     if broke := verdict.breakage:
-        before = f"last good {broke.last_good[:8]}" if broke.last_good else "never passed there"
-        return [f"since commit {broke.commit[:8]}, {before} ({words.count(broke.commits, 'commit')} in a row)"]
+        return [f"{words.breakage(verdict)} ({words.count(broke.commits, 'commit')} in a row)"]
     return [f"in {words.rate(verdict)}, since ", When(verdict.since)] if verdict.state == "flaky" else []
 
 

@@ -60,6 +60,13 @@ def rate(verdict: Verdict) -> str:
     return f"{verdict.flakes:,} of {count(verdict.runs, 'run')} ({share}, likely {percent(low)} to {percent(high)})"
 
 
+def breakage(verdict: Verdict) -> str:
+    if not (broke := verdict.breakage):
+        return ""
+    before = f"last good {broke.last_good[:8]}" if broke.last_good else "with no pass there on record"
+    return f"since commit {broke.commit[:8]}, {before}"
+
+
 def name(test: Test, with_file: bool = False) -> list[Span]:
     place = [part for part in (test.suite if test.suite != test.name else "", with_file and test.file) if part]
     return [Code(test.name), f" ({', '.join(place)})" if place else ""]
@@ -91,7 +98,9 @@ def issue_link(issue: Issue) -> Span:
 
 def hold(held: Hold) -> list[Span]:
     where = f" on {scope(held.entry.platforms)}" if held.issue.kind == "tests" else ""
-    return [state(held.terms, held.issue.kind), where, *until(held.terms), " (", issue_link(held.issue), ")"]
+    broken = listed(map(platform, held.broken_on))
+    suspended = broken and f", but that excuses nothing on {broken} while it is broken there"
+    return [state(held.terms, held.issue.kind), where, *until(held.terms), " (", issue_link(held.issue), ")", suspended]
 
 
 def more(total: int, shown: int, hint: str = "") -> Line | None:

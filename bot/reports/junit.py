@@ -53,6 +53,7 @@ class _Tests:
 
     names: dict[str, None] = field(default_factory=dict)
     unusual: dict[str, _Outcome] = field(default_factory=dict)
+    repeats: set[int] = field(default_factory=set)
 
     def absorb(self, other: "_Tests", *, as_retry: bool) -> None:
         shared = self.names.keys() & other.names.keys() if self.names else set()
@@ -61,6 +62,7 @@ class _Tests:
             first, second = self.unusual.get(name, _PASSED), other.unusual.get(name, _PASSED)
             joined[name] = first.then(second) if as_retry else _worst([first, second])
         self.names |= other.names
+        self.repeats |= other.repeats
         self.unusual |= other.unusual | joined
 
 
@@ -83,6 +85,7 @@ def read_junit(read: Read) -> Report:
         kinds.update(outcome.kind for outcome in tests.unusual.values())
         if by_suite.setdefault(suite, tests) is not tests:
             by_suite[suite].absorb(tests, as_retry=False)
+    report.repeats = min((count for tests in by_suite.values() for count in tests.repeats), default=1)
     counts = report.counts
     counts.failed, counts.flaky, counts.skipped = kinds["failed"], kinds["flaky"], kinds["skipped"]
     counts.passed = counts.tests - counts.failed - counts.flaky - counts.skipped
@@ -109,6 +112,7 @@ def _read_group(document: Document, element: SuiteElement, group: Group, retries
         blank_tries = python and not _runs_everything_twice(element, positions)
         for name, ats in positions.items():
             if len(ats) > 1:
+                tests.repeats.add(len(ats))
                 cases = [_one_case(marks[at]) if at in marks else _PASSED for at in ats]
                 tests.unusual[name] = _repeated(cases, blank_tries) if retries else _worst(cases)
     tests.names.pop("", None)

@@ -42,6 +42,7 @@ class Report(Struct):
     failures: list[Failure] = field(default_factory=list)
     counts: Counts = field(default_factory=Counts)
     seconds: float = 0
+    repeats: int = 1  # The fewest cases of any test that has several.
 
 
 def total(reports: Iterable[Report]) -> Counts:

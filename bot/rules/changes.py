@@ -29,4 +29,6 @@ class Change(Struct, omit_defaults=True):
     platforms: Scope = ()
     terms: Terms | None = None
     steps: tuple[tuple[int, Edit], ...] = ()  # With the id of each edit's issue.
+    overrules: bool = False  # It reverses flakeward's own judgement, which must then leave the test alone.
+    url: str = ""  # The log that led to it.
     id: int = 0

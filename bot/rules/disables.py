@@ -9,13 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from flakeward_ci.identity import Test
-from flakeward_ci.platforms import applies
+from flakeward_ci.platforms import applies, is_suspended
 
 Scope = tuple[str, ...]  # Sorted platforms; none means all.
 Mode = Literal["skip", "mute"]
 # A job is listed as a test that has only a name.
 Kind = Literal["tests", "job", "unstable"]
 
+MOST_ERRORS = 100
 _OTHER_JOBS = "*"  # What "all" covers beyond the named platforms.
 
 
@@ -23,6 +24,9 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     mode: Mode = "skip"
     expires: float | None = None
     automatic: bool = False
+
+    def acts_like(self, other: "Terms") -> bool:
+        return (self.mode, self.expires) == (other.mode, other.expires)
 
 
 class Entry(Struct, frozen=True, array_like=True):
@@ -35,6 +39,7 @@ class Listing(Struct, frozen=True, omit_defaults=True):
 
     entries: tuple[Entry, ...] = ()
     terms: Terms = Terms()
+    errors: tuple[str, ...] = ()  # The signatures of the errors that it is muted for.
 
     @property
     def fingerprint(self) -> str:
@@ -52,12 +57,13 @@ class Edit(Struct, frozen=True, omit_defaults=True):
     after: Scope | None = None
     terms_before: Terms | None = None
     terms: Terms | None = None
+    errors: tuple[str, ...] = ()
 
     def reversed(self, now: float) -> "Edit":
         terms = self.terms_before
         if terms and terms.expires and terms.expires <= now:
             terms = replace(terms, expires=None)
-        return Edit(self.test, self.after, self.before, self.terms, terms)
+        return Edit(self.test, self.after, self.before, self.terms, terms, self.errors if self.after is None else ())
 
 
 class Issue(Struct, omit_defaults=True):
@@ -91,6 +97,7 @@ class Issue(Struct, omit_defaults=True):
     comment_digest: str = ""
     changed_at: float = 0
     duplicate_of: int | None = None
+    recurrence_told_at: float = 0
     notice: str = ""  # The Slack post that follows this issue's progress.
 
 
@@ -101,6 +108,10 @@ class Hold(NamedTuple):
     entry: Entry
     terms: Terms
     listed_as: Test | None = None  # Where PyTorch's looser matching makes another entry apply.
+    broken_on: tuple[str, ...] = ()  # Where an automatic mute excuses nothing for now; "" is jobs with no platform.
+
+    def applies_to(self, job_platforms: Collection[str]) -> bool:
+        return applies(self.entry.platforms, job_platforms) and not is_suspended(self.broken_on, job_platforms)
 
 
 Step = tuple[Issue | None, Edit]  # Without an issue, a new one is filed.
@@ -137,6 +148,10 @@ def without(scope: Scope, removed: Scope, universe: Collection[str]) -> Scope | 
     return _gather(_spread(scope, universe) - _spread(removed, universe), universe) if removed else None
 
 
+def each_alone(scope: Scope) -> list[Scope]:
+    return [(platform,) for platform in scope] if scope else [()]
+
+
 def within(scope: Scope, outer: Scope) -> bool:
     return not outer or (bool(scope) and set(scope) <= set(outer))
 
@@ -148,14 +163,15 @@ def apply(listing: Listing, edits: Iterable[Edit], universe: Collection[str]) ->
         test = edit.test if edit.test in scopes else next(filter(edit.test.same, scopes), edit.test)
         scopes[test] = merge(scopes.get(test), edit, universe)
         entries = tuple(Entry(test, scope) for test, scope in scopes.items() if scope is not None)
-        listing = Listing(entries, edit.terms or listing.terms)
+        errors = tuple(dict.fromkeys(filter(None, (*(listing.errors if listing.entries else ()), *edit.errors))))
+        listing = Listing(entries, edit.terms or listing.terms, errors[-MOST_ERRORS:] if entries else ())
     return listing
 
 
 def differences(old: Listing, new: Listing) -> list[Edit]:
     before, after = ({entry.test: entry.platforms for entry in listing.entries} for listing in (old, new))
     return [
-        Edit(test, before.get(test), after.get(test), old.terms, new.terms if new.entries else None)
+        Edit(test, before.get(test), after.get(test), old.terms, new.terms if new.entries else None, old.errors)
         for test in before | after
         if before.get(test) != after.get(test) or old.terms != new.terms
     ]
@@ -177,29 +193,38 @@ def holds(issues: Iterable[Issue], now: float, skip_only: bool) -> list[Hold]:
 
 def in_force(all_holds: Iterable[Hold], test: Test, job_platforms: Collection[str]) -> Hold | None:
     """The hold that decides what a job does with the test. A skip outranks a mute."""
-    found = [h for h in all_holds if h.entry.test.covers(test) and applies(h.entry.platforms, job_platforms)]
+    found = [h for h in all_holds if h.entry.test.covers(test) and h.applies_to(job_platforms)]
     return min(found, key=lambda hold: (hold.terms.mode != "skip", hold.terms.automatic), default=None)
 
 
 def plan_disable(
-    issues: Sequence[Issue], test: Test, scope: Scope, terms: Terms, universe: Collection[str]
+    issues: Sequence[Issue],
+    test: Test,
+    scope: Scope,
+    terms: Terms,
+    universe: Collection[str],
+    errors: tuple[str, ...] = (),
 ) -> list[Step]:
     """The edits that disable a test. An issue has one mode and one expiry, so other terms need another issue."""
     current = [hold for hold in holds(issues, 0, False) if _stands_for(hold.entry.test, test)]
-    alike = [hold for hold in current if hold.terms == terms]
-    covered = [hold for hold in current if not hold.issue.multiple and within(hold.entry.platforms, scope)]
-    steps: list[Step] = []
-    target = next(reversed(alike or covered), None)
+    alike = [hold for hold in current if hold.terms.acts_like(terms)]
+    rivals = [hold for hold in current if not hold.terms.acts_like(terms)]
+    replaceable = [hold for hold in rivals if not hold.issue.multiple and within(hold.entry.platforms, scope)]
+    target = next(reversed(alike or replaceable), None)
     if target is None:
-        steps.append(_reopen_or_file(issues, test, scope, terms))
-    elif target.terms != terms:
-        steps.append((target.issue, Edit(target.entry.test, target.entry.platforms, scope, target.terms, terms)))
-    elif not any(within(scope, hold.entry.platforms) for hold in alike):
-        wider = union(target.entry.platforms, scope)
-        steps.append((target.issue, Edit(target.entry.test, target.entry.platforms, wider, terms, terms)))
+        issue, edit = _reopen_or_file(issues, test, scope, terms)
+    else:
+        issue, listed = target.issue, target.entry.platforms
+        # Once a person has asked for it, it is theirs. An issue that is shared stays as it is.
+        automatic = target.terms.automatic and (terms.automatic or issue.multiple)
+        kept = replace(terms, automatic=automatic) if alike else terms
+        edit = Edit(target.entry.test, listed, union(listed, scope), target.terms, kept)
+    errors = errors if terms.mode == "mute" else ()
+    adds_errors = bool(issue and issue.listing.errors and set(errors) - {"", *issue.listing.errors})
+    changes = (edit.before, edit.terms_before) != (edit.after, edit.terms) or adds_errors
+    steps: list[Step] = [(issue, replace(edit, errors=errors))] if changes else []
     # A mute can stay beneath a skip. Anything else would overrule the new terms, or outlast them.
-    rivals = [h for h in current if h is not target and h.terms != terms]
-    overruled = [h for h in rivals if not (h.terms.mode == "mute" and terms.mode == "skip")]
+    overruled = [h for h in rivals if h is not target and not (h.terms.mode == "mute" and terms.mode == "skip")]
     return steps + _narrow(overruled, scope, universe)
 
 
@@ -227,7 +252,8 @@ def _narrow(current: Iterable[Hold], removed: Scope, universe: Collection[str]) 
         rest = without(entry.platforms, removed, universe)
         if rest != entry.platforms:
             # Keep the terms, so that Undo restores them even after the issue has closed.
-            steps.append((issue, Edit(entry.test, entry.platforms, rest, None if rest else issue.listing.terms)))
+            terms = None if rest else issue.listing.terms
+            steps.append((issue, Edit(entry.test, entry.platforms, rest, terms, None, issue.listing.errors)))
     return steps
 
 
@@ -241,6 +267,4 @@ def duplicates(first: Issue, second: Issue, ignore_files: bool) -> bool:
         return False
     one, other = first.listing.entries[0].test, second.listing.entries[0].test
     same_test = _stands_for(one, other) and (ignore_files or bool(one.file) == bool(other.file))
-    return same_test and all(
-        getattr(first.listing.terms, k) == getattr(second.listing.terms, k) for k in ("mode", "expires")
-    )
+    return same_test and first.listing.terms.acts_like(second.listing.terms)

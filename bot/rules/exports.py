@@ -7,7 +7,7 @@ from typing import Any
 from bot.rules.disables import Hold, Scope, union
 from bot.rules.jobs import iso
 from flakeward_ci.identity import Test
-from flakeward_ci.platforms import DEFAULTS, Platforms, applies
+from flakeward_ci.platforms import DEFAULTS, Platforms
 from flakeward_ci.refusal import Refused
 
 _DEVICE_AND_DTYPE = re.compile(r"(_(cpu|cuda|xpu|mps|hpu))?_(u?int\d+|b?float\d+|complex\d+|bool)$")
@@ -16,7 +16,7 @@ _DEVICE_AND_DTYPE = re.compile(r"(_(cpu|cuda|xpu|mps|hpu))?_(u?int\d+|b?float\d+
 def export(
     form: str, holds: Sequence[Hold], platforms: Platforms, job_platforms: Collection[str] | None
 ) -> dict[str, Any]:
-    applying = [h for h in holds if job_platforms is None or applies(h.entry.platforms, job_platforms)]
+    applying = [h for h in holds if job_platforms is None or h.applies_to(job_platforms)]
     if form == "flakeward":
         return {
             "platforms": job_platforms and sorted(job_platforms),
@@ -35,6 +35,8 @@ def _entry(hold: Hold) -> dict[str, Any]:
         "platforms": hold.entry.platforms,
         "mode": hold.terms.mode,
         "expires": hold.terms.expires and iso(hold.terms.expires),
+        "errors": hold.issue.listing.errors,
+        "broken_on": hold.broken_on,
         "issue": hold.issue.number,
         "url": hold.issue.url,
     }

@@ -46,4 +46,15 @@ class Confirm(_Intent, frozen=True):
     issues: tuple[tuple[int, str], ...]
 
 
-Intent = Disable | Enable | Undo | ShowStatus | Say | Confirm
+class Approve(_Intent, frozen=True):
+    """Makes the mutes that flakeward asked about."""
+
+    tests: tuple[tuple[Test, Scope], ...]
+
+
+class Pause(_Intent, frozen=True):
+    paused: bool
+    reason: str = ""
+
+
+Intent = Disable | Enable | Undo | ShowStatus | Say | Confirm | Approve | Pause

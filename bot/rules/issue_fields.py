@@ -37,6 +37,7 @@ class Marker(Struct, omit_defaults=True):
     job: bool = False
     # The mode that flakeward chose by itself. A person who changes the mode takes the issue over.
     automatic: str = ""
+    errors: tuple[str, ...] = ()
 
     def line(self) -> str:
         text = json.dumps(msgspec.to_builtins(self), ensure_ascii=False)

@@ -62,7 +62,8 @@ def read_issue(title: str, body: str, platforms: Platforms) -> Reading:
     elif (scope := _scope(fields["platform"], platforms, problems)) is not None:
         entries = (Entry(test._replace(file=test.file or file), scope),)
     terms = _terms(fields["mode"], fields["expires"], marker, problems)
-    return Reading(kind if entries else "unclear", Listing(entries, terms), tuple(problems), multiple, marker.token)
+    listing = Listing(entries, terms, marker.errors if entries else ())
+    return Reading(kind if entries else "unclear", listing, tuple(problems), multiple, marker.token)
 
 
 def _subject(title: str, prefix: str, text: str, marker: Marker) -> tuple[Kind, Test | None]:

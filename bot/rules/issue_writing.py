@@ -104,8 +104,9 @@ def _edited(body: str, kind: Kind, listing: Listing, multiple: bool, platforms: 
     if terms.expires != now.terms.expires:
         editor.set(own["expires"], f"Expires: {iso(terms.expires) if terms.expires else 'never'}")
     marker, position = find_marker(lines)
-    if marker.automatic != (automatic := terms.mode if terms.automatic else ""):
-        marker.automatic = automatic
+    hidden = terms.mode if terms.automatic else "", listing.errors
+    if (marker.automatic, marker.errors) != hidden:
+        marker.automatic, marker.errors = hidden
         editor.set([] if position is None else [position], marker.line())
     return editor.text()
 

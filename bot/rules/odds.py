@@ -3,11 +3,10 @@
 from math import exp, lgamma, sqrt
 
 
-def interval(failures: int, runs: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a failure rate."""
+def interval(failures: int, runs: int, z: float = 1.96) -> tuple[float, float]:
+    """Wilson's interval for a failure rate; by default, at 95%."""
     if not runs:
         return 0, 1
-    z = 1.96
     centre = failures + z * z / 2
     spread = z * sqrt(failures * (runs - failures) / runs + z * z / 4)
     return max((centre - spread) / (runs + z * z), 0), min((centre + spread) / (runs + z * z), 1)

@@ -2,12 +2,16 @@
 
 from bot.rules.changes import FLAKEWARD, Change
 from bot.rules.disables import Edit, Step
-from bot.usecases import digest, disabling, register
+from bot.rules.durations import HOUR
+from bot.usecases import digest, disabling, probation, register
 from bot.usecases.context import Repo
 
 
 def do_chores(repo: Repo) -> None:
     end_expired(repo)
+    if repo.now() - (repo.fact("probation_at") or 0) > HOUR:
+        probation.end_probations(repo)
+        repo.remember("probation_at", repo.now())
     digest.send_due(repo)
 
 

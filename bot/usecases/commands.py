@@ -10,8 +10,8 @@ from bot.messages.help import help_message
 from bot.messages.parts import Message, Note
 from bot.rules.changes import Actor
 from bot.rules.grammar import first_word, tidy
-from bot.rules.intents import Confirm, Disable, Enable, Intent, Say, ShowStatus, Undo
-from bot.usecases import confirming, digest, disabling, doctor, jobs, listing, status, targets
+from bot.rules.intents import Approve, Confirm, Disable, Enable, Intent, Pause, Say, ShowStatus, Undo
+from bot.usecases import automation, confirming, digest, disabling, doctor, jobs, listing, status, targets
 from bot.usecases.context import Bot, Repo
 from flakeward_ci.refusal import Refused, did_you_mean
 
@@ -50,6 +50,8 @@ SUBCOMMANDS: dict[str, Handler] = {
         "{flaky} unstable workflow / job", lambda repo, _, text: jobs.to_mark(repo, text, "unstable")
     ),
     "confirm": lambda repo, _, text: confirming.waiting(repo, listing.page_of("confirm", text)[1]),
+    "pause": lambda _, __, text: Pause(True, text.removeprefix("because ")),
+    "resume": lambda _, __, text: Pause(False, text.removeprefix("because ")),
     "doctor": lambda repo, *_: doctor.report(repo),
     "help": _help,
 }
@@ -97,6 +99,10 @@ def perform(repo: Repo, actor: Actor, asked: Intent | Message) -> Message:
             return disabling.undo(repo, actor, asked.change)
         case Confirm():
             return confirming.confirm(repo, actor, asked)
+        case Approve():
+            return automation.approve(repo, actor, asked)
+        case Pause():
+            return automation.set_paused(repo, actor, asked.paused, asked.reason)
         case ShowStatus():
             return status.status(repo, asked.test)
         case Say():

@@ -1,11 +1,12 @@
 """Disabling and enabling. Each change is one transaction: the state, the audit log and the outbox."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from math import inf
 
 from bot.messages import changes as say
 from bot.messages.parts import Message, Part
 from bot.rules import disables, exports
-from bot.rules.changes import Actor, Change
+from bot.rules.changes import FLAKEWARD, Actor, Change
 from bot.rules.disables import Edit, Kind, Step, Terms
 from bot.rules.intents import Disable, Enable
 from bot.rules.issue_writing import files_to_group
@@ -16,6 +17,7 @@ from bot.usecases.status import tags_of
 from bot.usecases.tasks import PushIssue, enqueue
 from flakeward_ci.identity import Test
 from flakeward_ci.refusal import Refused
+from storage import reports
 
 
 def disable(repo: Repo, actor: Actor, intent: Disable) -> Message:
@@ -27,10 +29,26 @@ def disable(repo: Repo, actor: Actor, intent: Disable) -> Message:
     change = Change(repo.now(), actor, "disable", intent.reason, intent.kind, intent.tests, intent.platforms, terms)
     issues = register.naming(repo, intent.tests, intent.kind)
     universe = repo.platforms.names
-    steps = [s for test in intent.tests for s in disables.plan_disable(issues, test, intent.platforms, terms, universe)]
+    steps: list[Step] = []
+    for test in intent.tests:
+        errors = known_errors(repo, test) if mode == "mute" else ()
+        steps += disables.plan_disable(issues, test, intent.platforms, terms, universe, errors)
     if not steps:
         return say.unchanged(intent.tests, intent.kind, "already disabled there", effects(repo, change))
     return commit(repo, change, steps, [say.SKIPPED_NOT_MUTED] if mode != intent.mode else [])
+
+
+def known_errors(repo: Repo, test: Test, before: float = inf) -> tuple[str, ...]:
+    """The errors that the test has failed with on trunk: what a mute is for."""
+    seen = [s for i in lookup.ids_of(repo, test)[:50] for s in reports.sightings(repo.db, i, 0, 100, trunk=True)]
+    return tuple(dict.fromkeys(s.signature for s in seen if s.signature and not s.excused and s.at < before))[:20]
+
+
+def add_errors(repo: Repo, hold: disables.Hold, errors: tuple[str, ...]) -> None:
+    """Lets a mute cover further errors that the test has proved to flake with."""
+    edit = Edit(hold.entry.test, hold.entry.platforms, hold.entry.platforms, errors=errors)
+    register.save(repo, disables.edited(register.by_id(repo, hold.issue.id), edit, repo.platforms.names))
+    enqueue(repo, PushIssue(repo.id, hold.issue.id))
 
 
 def enable(repo: Repo, actor: Actor, intent: Enable) -> Message:
@@ -54,6 +72,7 @@ def undo(repo: Repo, actor: Actor, change_id: int) -> Message:
             raise Refused("It has been changed again since. Ask for its status, then disable or enable it.")
         steps.append((issue, edit.reversed(repo.now())))
     change = Change(repo.now(), actor, "undo", "", undone.kind, undone.tests, undone.platforms)
+    change.overrules = undone.actor == FLAKEWARD and undone.action != "expire"
     return commit(repo, change, steps)
 
 
@@ -105,7 +124,7 @@ def effects(repo: Repo, change: Change) -> list[Part]:
         overruled = change.action == "enable" or (change.terms and hold and hold.terms.mode != change.terms.mode)
         if hold and overruled:
             parts.append(say.still_held(test, platform, tags, hold))
-    if change.action == "disable":
+    if change.action == "disable" and change.actor != FLAKEWARD:
         parts += _reach(repo, test, change, holds)
     return parts + unread
 
@@ -114,8 +133,8 @@ def _reach(repo: Repo, test: Test, change: Change, holds: Sequence[disables.Hold
     ids = lookup.ids_of(repo, test)[:5]
     if not ids:
         return [say.never_seen(test)]
-    histories = Histories(repo, [], repo.now())
-    lanes = [lane for lane in histories.lanes.values() if any(histories.in_lane(i, lane).runs for i in ids)]
+    histories = Histories(repo, repo.now())
+    lanes = [lane for lane in histories.lanes.values() if any(histories.runs_of(lane.id, i) for i in ids)]
     jobs = [set(lane.platforms.split(",")) - {""} for lane in lanes]
     seen = sorted(set().union(*jobs))
     if seen and (unseen := tuple(platform for platform in change.platforms if platform not in seen)):

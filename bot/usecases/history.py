@@ -1,12 +1,13 @@
 """Loads trunk history in the form that the rules read."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 
 import msgspec
 
 from bot.rules.evidence import Failure, History, Run
-from bot.rules.verdicts import HISTORY, ROUNDS_PER_LANE, Verdict
+from bot.rules.verdicts import FAILURES_PER_TEST, HISTORY, ROUNDS_PER_LANE, Verdict
 from bot.usecases.context import Repo
 from flakeward_ci.identity import Test
 from storage import catalog, reports, rounds, sets, verdicts
@@ -32,35 +33,50 @@ class _LaneRounds:
 
 
 class Histories:
-    def __init__(self, repo: Repo, test_ids: Iterable[int], now: float) -> None:
+    """One moment's view of trunk. It reads each lane and each test once."""
+
+    def __init__(self, repo: Repo, now: float) -> None:
         self._repo, self._since = repo, now - HISTORY
         self.lanes = reports.lanes(repo.db, repo.id)
         self._rounds: dict[int, _LaneRounds] = {}
-        self.sightings: defaultdict[int, list[Sighting]] = defaultdict(list)
-        for sighting in reports.sightings(repo.db, test_ids, self._since):
-            self.sightings[sighting.test_id].append(sighting)
+        self._sightings: dict[int, list[Sighting]] = {}
+
+    def sightings(self, test_id: int) -> list[Sighting]:
+        """The test's latest failures on trunk, newest first."""
+        if test_id not in self._sightings:
+            found = reports.sightings(self._repo.db, test_id, self._since, FAILURES_PER_TEST, trunk=True)
+            self._sightings[test_id] = found
+        return self._sightings[test_id]
+
+    def _lane(self, lane_id: int) -> _LaneRounds:
+        if lane_id not in self._rounds:
+            self._rounds[lane_id] = _LaneRounds(self._repo, lane_id, self._since)
+        return self._rounds[lane_id]
+
+    def runs_of(self, lane_id: int, test_id: int) -> list[Run]:
+        return self._lane(lane_id).runs_of(test_id)
 
     def where_failed(self, test_id: int) -> list[History]:
-        lane_ids = dict.fromkeys(s.lane_id for s in self.sightings[test_id] if s.round_id and not s.excused)
-        return self._of(test_id, [self.lanes[lane_id] for lane_id in sorted(lane_ids)])
+        lane_ids = {sighting.lane_id for sighting in self.sightings(test_id) if not sighting.excused}
+        return self.in_lanes(test_id, [self.lanes[lane_id] for lane_id in sorted(lane_ids)])
 
-    def everywhere(self, test_id: int) -> list[History]:
-        return self._of(test_id, self.lanes.values())
-
-    def _of(self, test_id: int, lanes: Iterable[Lane]) -> list[History]:
-        found = (self.in_lane(test_id, lane) for lane in lanes if not lane.isolated)
+    def in_lanes(self, test_id: int, lanes: Iterable[Lane]) -> list[History]:
+        found = (self._history(test_id, lane) for lane in lanes if not lane.isolated)
         return [history for history in found if history.runs]
 
-    def in_lane(self, test_id: int, lane: Lane) -> History:
-        if lane.id not in self._rounds:
-            self._rounds[lane.id] = _LaneRounds(self._repo, lane.id, self._since)
-        known = self._rounds[lane.id]
-        seen = [(known.by_id[s.round_id], s) for s in self.sightings[test_id] if s.round_id in known.by_id]
+    def _history(self, test_id: int, lane: Lane) -> History:
+        known, sightings = self._lane(lane.id), self.sightings(test_id)
         runs = known.runs_of(test_id)
+        seen = [(known.by_id[s.round_id], s) for s in sightings if s.round_id in known.by_id]
+        # Where older failures were not read, older runs cannot be told to be passes.
+        if len(sightings) == FAILURES_PER_TEST:
+            oldest = sightings[-1].at
+            runs = runs[bisect_right(runs, (oldest, "\U0010ffff")) :]
+            seen = [(run, sighting) for run, sighting in seen if run[0] > oldest]
         # A run that an outage spoiled is neither a pass nor a failure.
-        if spoiled := {run[3] for run, s in seen if s.excused}:
+        if spoiled := {run[3] for run, sighting in seen if sighting.excused}:
             runs = [run for run in runs if run[3] not in spoiled]
-        failures = [Failure(run, s.at, s.tries, bool(s.passed), s.signature) for run, s in seen if not s.excused]
+        failures = [Failure(run, s.at, s.tries, s.passed, s.signature, s.url) for run, s in seen if not s.excused]
         return History(lane.name, lane.platform, runs, failures)
 
 

@@ -1,23 +1,31 @@
 """Keeps verdicts up to date."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import msgspec
 
-from bot.rules.verdicts import judge
+from bot.rules.verdicts import Verdict, judge
 from bot.usecases.context import Repo
-from bot.usecases.history import Histories
+from bot.usecases.history import Histories, stored_verdicts
 from storage import verdicts
 from storage.verdicts import VerdictRow
 
 
-def judge_tests(repo: Repo, test_ids: Collection[int], now: float) -> None:
+class Judged(NamedTuple):
+    old: list[Verdict]
+    new: list[Verdict]
+
+
+def judge_tests(repo: Repo, test_ids: Collection[int], now: float) -> dict[int, Judged]:
     if not test_ids:
-        return
-    histories = Histories(repo, test_ids, now)
+        return {}
+    histories, old = Histories(repo, now), stored_verdicts(repo, test_ids)
+    judged = {i: Judged(old[i], judge(histories.where_failed(i), now, old[i])) for i in sorted(test_ids)}
     rows = [
         VerdictRow(test_id, v.platform, repo.id, v.state, v.last_at, v.review_at, msgspec.json.encode(v))
-        for test_id in test_ids
-        for v in judge(histories.where_failed(test_id), now)
+        for test_id, (_, new) in judged.items()
+        for v in new
     ]
     verdicts.replace(repo.db, test_ids, rows)
+    return judged

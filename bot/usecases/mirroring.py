@@ -11,6 +11,7 @@ from bot.messages.issues import change_comment
 from bot.rules import disables
 from bot.rules.changes import FLAKEWARD, Action, Actor, Change
 from bot.rules.disables import Edit, Issue, Listing
+from bot.rules.durations import DAY
 from bot.rules.issue_reading import Reading, read_issue
 from bot.usecases import disabling, lookup, posts, register
 from bot.usecases.context import Repo
@@ -90,11 +91,21 @@ def absorb_own_write(repo: Repo, pushed: Issue, remote: Remote) -> None:
         absorb_all(repo, [Checked(remote, "unchanged")])
         issue = register.by_id(repo, pushed.id)
         for change_id in pushed.changes:
-            if change_id != issue.filed_for:
-                text = change_comment(register.change(repo, change_id), issue)
-                enqueue(repo, Comment(repo.id, issue.id, f"{issue.token}-{change_id}", text))
+            change = register.change(repo, change_id)
+            recurrence = change.actor == FLAKEWARD and change.action == "disable"
+            if change_id != issue.filed_for and (not recurrence or may_tell_of_recurrence(repo, issue)):
+                enqueue(repo, Comment(repo.id, issue.id, f"{issue.token}-{change_id}", change_comment(change, issue)))
         posts.refresh(repo, issue.notice)
         _merge_duplicates(repo, issue)
+
+
+def may_tell_of_recurrence(repo: Repo, issue: Issue) -> bool:
+    """Uses up the issue's one such comment of the day."""
+    if repo.now() - issue.recurrence_told_at < DAY:
+        return False
+    issue.recurrence_told_at = repo.now()
+    register.save(repo, issue)
+    return True
 
 
 def _absorb(repo: Repo, checked: Checked, adopting: bool) -> Change | None:
@@ -165,7 +176,7 @@ def _rebase(repo: Repo, old: Issue, issue: Issue, reading: Reading) -> set[Test]
     issue.edits = tuple(filter(fits, issue.edits))
     issue.listing = disables.apply(issue.granted, issue.edits, universe)
     for entry in moved.entries:
-        edit = Edit(entry.test, None, entry.platforms, None, moved.terms)
+        edit = Edit(entry.test, None, entry.platforms, None, moved.terms, old.listing.errors)
         new = disables.edited(register.new_issue(old.kind), edit, universe)
         new.changes, new.changed_at = old.changes[-1:], old.changed_at
         enqueue(repo, PushIssue(repo.id, register.save(repo, new).id))
@@ -215,7 +226,8 @@ def _merge_duplicates(repo: Repo, issue: Issue) -> None:
         [kept], [dropped] = newest.listing.entries, twin.listing.entries
         terms = newest.listing.terms
         terms = msgspec.structs.replace(terms, automatic=terms.automatic and twin.listing.terms.automatic)
-        wider = Edit(kept.test, kept.platforms, disables.union(kept.platforms, dropped.platforms), None, terms)
+        scope = disables.union(kept.platforms, dropped.platforms)
+        wider = Edit(kept.test, kept.platforms, scope, None, terms, twin.listing.errors)
         newest = register.save(repo, disables.edited(newest, wider, universe))
         twin.duplicate_of = newest.number
         register.save(repo, disables.edited(twin, Edit(dropped.test, dropped.platforms, None), universe))

@@ -55,12 +55,31 @@ def amend(repo: Repo, token: str, **fields: object) -> Post:
 
 def announce(repo: Repo, message: Message, about: Test | None = None, channel: str = "", loud: bool = True) -> str:
     """Tells the channel. News about a test goes in its thread, and in the channel too if it is loud."""
+    if not (channel or repo.settings.channel):
+        return ""
     subject = about.label if about else ""
     parent = posts.newest_about(repo.db, repo.id, subject, repo.now() - _THREAD_LIFE) or ""
     post = Post(repo.id, message, channel=channel or repo.settings.channel, parent=parent, broadcast=loud)
     post.subject = "" if parent else subject
     enqueue(repo, Deliver(repo.id, save(repo, post).token))
     return post.token
+
+
+def current(repo: Repo, topic: str, within: float) -> Post | None:
+    """The post on this topic, if there was news on it within this many seconds."""
+    token, _, at = (repo.fact(f"topic/{topic}") or "").partition(" ")
+    return load(repo.db, token) if token and repo.now() - float(at) < within else None
+
+
+def keep_told(repo: Repo, topic: str, within: float, message: Message, about: Test | None = None) -> None:
+    """Updates the current post on a topic, or starts one."""
+    if post := current(repo, topic, within):
+        if post.message != message:
+            refresh(repo, amend(repo, post.token, message=message).token)
+        token = post.token
+    else:
+        token = announce(repo, message, about)
+    repo.remember(f"topic/{topic}", f"{token} {repo.now()}" if token else None)
 
 
 def refresh(repo: Repo, token: str) -> None:

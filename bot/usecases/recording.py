@@ -8,13 +8,18 @@ from typing import NamedTuple
 from pyroaring import BitMap
 
 from bot.reports.results import Failure, Report
+from bot.rules.durations import DAY
 from bot.rules.jobs import Job, is_trunk, lane_name, trunk_branches
+from bot.rules.policy import Decision
+from bot.usecases import automation, incidents
 from bot.usecases.context import Repo
 from bot.usecases.judging import judge_tests
 from flakeward_ci.identity import place
-from storage import catalog, reports, rounds, sets, verdicts
+from storage import catalog, crowds, reports, rounds, sets, verdicts
 from storage.database import Store
 from storage.reports import FailureRow, Lane, ReportRow
+
+LIVE_WITHIN = DAY
 
 
 class Receipt(NamedTuple):
@@ -31,6 +36,7 @@ class Results(NamedTuple):
     failures: dict[int, FailureRow]
     errors: list[tuple[int, str, bytes]]
     seconds: float
+    repeats: int = 0
 
     def without(self, tests: BitMap) -> "Results":
         failures = {test_id: row for test_id, row in self.failures.items() if test_id not in tests}
@@ -40,8 +46,9 @@ class Results(NamedTuple):
 def stored_job(db: Store, report: ReportRow) -> tuple[Job, Results]:
     where = report.sha, report.branch, report.job, report.run, report.attempt
     job = Job(*where, at=report.at, url=report.url, pr=report.pr, fork=report.fork)
-    failures = {row.test_id: row for row in reports.failures_in(db, report.id)}
-    return job, Results(sets.get(db, report.ran), sets.get(db, report.skipped), failures, [], report.seconds)
+    failures = {row.test_id: row._replace(excused=False) for row in reports.failures_in(db, report.id)}
+    ran, skipped = sets.get(db, report.ran), sets.get(db, report.skipped)
+    return job, Results(ran, skipped, failures, [], report.seconds, report.repeats)
 
 
 def _same_job(artifact: tuple[Job, Lane, Results], upload: tuple[Job, Lane, Results]) -> bool:
@@ -73,6 +80,8 @@ class Recorder:
         self._interner = catalog.Interner(repo.db, repo.id)
         self._default_branch = repo.fact("default_branch")
         self._to_judge: set[int] = set()
+        self._failed: Counter[int] = Counter()
+        self._crowds: dict[str, float] = {}  # The earliest job with a crowd, by its error.
         self._ran_on: dict[str, BitMap] = {}
         self._latest = 0.0
 
@@ -87,7 +96,7 @@ class Recorder:
         platform = repo.platforms.narrowest(platforms)
         isolated = job.isolated or "rerun_disabled_tests" in job.job  # PyTorch's name for such a job.
         lane = reports.lane(self._db, repo.id, lane_name(job.job), ",".join(platforms), platform, isolated)
-        results = self._combine(fresh)
+        results = self._combine(fresh, isolated)
         if job.run:
             results = self._let_uploads_win(job, lane, results, artifact)
         if results.ran or results.skipped or not artifact:
@@ -111,8 +120,9 @@ class Recorder:
     def _ids(self, suite: tuple[str, str], names: Collection[str]) -> list[int]:
         return self._interner.ids(*suite, place(*suite), names)
 
-    def _combine(self, files: Sequence[Report]) -> Results:
-        whole = Results(BitMap(), BitMap(), {}, [], sum(file.seconds for file in files))
+    def _combine(self, files: Sequence[Report], isolated: bool) -> Results:
+        repeats = max(file.repeats for file in files) if isolated else 0
+        whole = Results(BitMap(), BitMap(), {}, [], sum(file.seconds for file in files), repeats)
         passed = BitMap()
         failures: dict[int, Failure] = {}
         tries: Counter[int] = Counter()
@@ -123,7 +133,8 @@ class Recorder:
             for suite, reasons in file.skipped.items():
                 whole.skipped.update(self._ids(suite, reasons))
             whole.ran.update(ran)
-            for failure in file.failures:
+            # In a rerun, pytest's empty cases are the repeats that were asked for, and no failed tries.
+            for failure in (f for f in file.failures if not (isolated and f.passed and not f.detail)):
                 [test_id] = self._ids(failure.test[1:], [failure.test.name])
                 failures[test_id] = failure
                 tries[test_id] += failure.tries
@@ -134,7 +145,7 @@ class Recorder:
         for test_id, failure in failures.items():
             whole.errors.append(error := reports.pack_error(failure.headline, failure.detail))
             outcome = tries[test_id], test_id in passed, failure.signature, error[0], failure.seconds
-            whole.failures[test_id] = FailureRow(test_id, 0, *outcome, excused=False)
+            whole.failures[test_id] = FailureRow(test_id, 0, 0, *outcome, excused=False)
         whole.skipped.difference_update(whole.ran)
         return whole
 
@@ -159,20 +170,30 @@ class Recorder:
                     job.at,
                     job.url,
                 ),
-                *(job.pr, job.fork, artifact, repo.now(), results.seconds),
+                *(job.pr, job.fork, artifact, repo.now(), results.seconds, results.repeats),
                 *(ran_id, sets.save(db, results.skipped), round_id),
             ),
         )
         if results.failures:
-            rows = [row._replace(report_id=report.id or 0) for row in results.failures.values()]
+            rows = [FailureRow(row.test_id, job.at, report.id or 0, *row[3:]) for row in results.failures.values()]
             reports.add_failures(db, rows, results.errors)
-            self._to_judge.update(results.failures if round_id else ())
+        if results.failures and round_id and not lane.isolated:
+            self._failed.update(results.failures.keys())
+            for signature in incidents.note_crowds(repo, report, lane, results.failures, len(results.ran)):
+                self._note_crowd(signature, job.at)
 
     def _join_round(self, lane: Lane, commit: str, at: float, ran: BitMap, ran_id: int) -> int:
         self._latest = max(self._latest, at)
         self._ran_on.setdefault(lane.platform, BitMap()).update(ran)
         # Jobs that name no commit may have run different code, so each stands alone.
-        return rounds.join(self._db, self._repo.id, lane.id, commit or f"unknown at {at}", at, ran, ran_id)
+        round_id, again = rounds.join(self._db, self._repo.id, lane.id, commit or f"unknown at {at}", at, ran, ran_id)
+        # A rerun that passes shows that a crowd was an outage.
+        for signature, crowd_at in crowds.on_commit(self._db, self._repo.id, lane.id, commit) if again else ():
+            self._note_crowd(signature, crowd_at)
+        return round_id
+
+    def _note_crowd(self, signature: str, at: float) -> None:
+        self._crowds[signature] = min(self._crowds.get(signature, at), at)
 
     def _leave_round(self, report: ReportRow) -> None:
         if report.round_id:
@@ -198,10 +219,20 @@ class Recorder:
                 self._note_failures(report)
             reports.set_round(self._db, report.id, round_id)
 
-    def finish(self) -> None:
+    def finish(self) -> list[Decision]:
+        """Brings verdicts up to date and acts on them. Gives what was decided."""
+        repo, latest = self._repo, self._latest
         self._interner.finish()
+        for signature, earliest in self._crowds.items():
+            excused, blamed = incidents.classify(repo, signature, earliest, latest)
+            self._to_judge |= blamed | (excused - self._failed.keys())
+            self._failed.subtract(excused)
+        self._to_judge.update(+self._failed)
         for platform, ran in self._ran_on.items():
-            self._to_judge.update(
-                filter(ran.__contains__, verdicts.due(self._db, self._repo.id, platform, self._latest))
-            )
-        judge_tests(self._repo, self._to_judge, self._latest)
+            self._to_judge.update(filter(ran.__contains__, verdicts.due(self._db, repo.id, platform, latest)))
+        judged = judge_tests(repo, self._to_judge, latest)
+        if repo.now() - latest > LIVE_WITHIN:  # Imported history is no news.
+            return []
+        for signature in self._crowds:
+            incidents.tell(repo, signature)
+        return automation.act(repo, judged) if judged else []

@@ -1,17 +1,18 @@
 """The local record of issues and of changes to them."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Iterable
 
 import msgspec
 
 from bot.rules import disables, exports
 from bot.rules.changes import Change
-from bot.rules.disables import Entry, Hold, Issue, Kind
+from bot.rules.disables import Entry, Hold, Issue, Kind, Terms
 from bot.usecases.context import Repo
 from bot.usecases.tasks import Publish, enqueue
 from flakeward_ci.identity import Test, last_part
-from storage import audit, issues
+from storage import audit, issues, verdicts
 
 _issue_decoder = msgspec.json.Decoder(Issue)
 _change_decoder = msgspec.json.Decoder(Change)
@@ -65,7 +66,7 @@ def live(repo: Repo) -> list[Issue]:
 
 
 def all_holds(repo: Repo) -> list[Hold]:
-    return disables.holds(live(repo), repo.now(), repo.skip_only)
+    return _with_breakages(repo, disables.holds(live(repo), repo.now(), repo.skip_only))
 
 
 def holds_on(repo: Repo, test: Test, kind: Kind = "tests") -> list[Hold]:
@@ -79,7 +80,24 @@ def holds_on(repo: Repo, test: Test, kind: Kind = "tests") -> list[Hold]:
             found.append(hold)
         elif skip_only and listed.name in names and last_part(test.suite).startswith(last_part(listed.suite)):
             found.append(hold._replace(entry=Entry(test, hold.entry.platforms), listed_as=listed))
-    return found
+    return _with_breakages(repo, found)
+
+
+def _with_breakages(repo: Repo, holds: list[Hold]) -> list[Hold]:
+    automatic = Terms("mute", automatic=True)
+    if not any(hold.terms == automatic for hold in holds):
+        return holds
+    broken: defaultdict[str, list[tuple[Test, str]]] = defaultdict(list)
+    for name, suite, file, platform in verdicts.broken_and_listed(repo.db, repo.id):
+        broken[name].append((Test(name, suite, file), platform))
+    return [
+        hold._replace(
+            broken_on=tuple(sorted(p for test, p in broken[hold.entry.test.name] if hold.entry.test.same(test)))
+        )
+        if hold.terms == automatic and hold.entry.test.name in broken
+        else hold
+        for hold in holds
+    ]
 
 
 def record(repo: Repo, change: Change) -> Change:

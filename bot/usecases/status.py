@@ -12,7 +12,7 @@ from bot.rules.intents import ShowStatus
 from bot.rules.verdicts import Verdict, judge
 from bot.usecases import lookup, register
 from bot.usecases.context import Repo
-from bot.usecases.history import Histories
+from bot.usecases.history import Histories, stored_verdicts
 from flakeward_ci.identity import Test
 from storage import reports
 from storage.reports import Sighting
@@ -52,10 +52,12 @@ def status(repo: Repo, test: Test) -> Message:
         return message(say.standing(holds), which.parts)
     test_id, test = next(iter(members.items()), (0, test))
     now = min(repo.now(), reports.newest_at(repo.db, repo.id) or 0)
-    histories = Histories(repo, [test_id], now)
-    verdicts = {verdict.platform: verdict for verdict in judge(histories.where_failed(test_id), now)}
+    histories = Histories(repo, now)
+    verdicts = {
+        v.platform: v for v in judge(histories.where_failed(test_id), now, stored_verdicts(repo, [test_id])[test_id])
+    }
     by_platform: defaultdict[str, list[History]] = defaultdict(list)
-    for history in histories.everywhere(test_id):
+    for history in histories.in_lanes(test_id, histories.lanes.values()):
         by_platform[history.platform].append(history)
     rows = [
         _on_platform(
@@ -98,9 +100,9 @@ def _on_platform(verdict: Verdict, lanes: Sequence[History], hold: disables.Hold
 
 def seen_errors(repo: Repo, histories: Histories, test_id: int) -> list[say.SeenError]:
     """The distinct errors, latest first. Those outside trunk are shown only where trunk has none."""
-    sightings = histories.sightings[test_id]
+    sightings = histories.sightings(test_id) or reports.sightings(repo.db, test_id, 0, 100, trunk=False)
     by_signature: defaultdict[str, list[Sighting]] = defaultdict(list)
-    for sighting in [s for s in sightings if s.round_id] or sightings:
+    for sighting in reversed(sightings):
         by_signature[sighting.signature].append(sighting)
     return [
         say.SeenError(

@@ -75,6 +75,11 @@ def applies(listed: Iterable[str], job_platforms: Iterable[str]) -> bool:
     return not scope or not scope.isdisjoint(job_platforms)
 
 
+def is_suspended(broken_on: Iterable[str], job_platforms: Iterable[str]) -> bool:
+    """Whether a test is broken on one of a job's platforms. "" stands for jobs that have none."""
+    return not set(broken_on).isdisjoint(set(job_platforms) or {""})
+
+
 def _matcher(words: Sequence[str]) -> re.Pattern[str]:
     choices = "|".join(re.escape(word).replace(r"\*", ".*?") for word in words)
     return re.compile(rf"(?<![a-z])(?:{choices})(?![a-z])", re.IGNORECASE)

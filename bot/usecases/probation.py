@@ -1,0 +1,90 @@
+"""Brings back disabled tests that no verdict speaks for: skipped ones, and muted ones with no flake on record."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bot.messages import judgement as say
+from bot.rules import disables, policy, recovery
+from bot.rules.changes import FLAKEWARD, Change
+from bot.rules.disables import Hold, Terms
+from bot.usecases import automation, disabling, history, lookup, register
+from bot.usecases.context import Repo
+from flakeward_ci.platforms import applies
+from storage import reports, sets
+
+
+class Progress(NamedTuple):
+    hold: Hold
+    passes: int
+    needed: int
+    isolated: bool
+
+    @property
+    def complete(self) -> bool:
+        return self.passes >= self.needed
+
+
+class Probation:
+    """Counts each disabled test's passes since it was disabled or last failed."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._histories = history.Histories(repo, repo.now())
+        self._reruns = reports.isolated(repo.db, repo.id)
+        self._rerun_sets = sets.load(repo.db, (report.ran for report in self._reruns))
+
+    def progress(self, hold: Hold) -> Progress:
+        """For the test's worst parameter, on the worst of the listed platforms."""
+        isolated = hold.terms.mode == "skip"
+        test_ids = lookup.ids_of(self._repo, hold.entry.test)[:50]
+        stored = history.stored_verdicts(self._repo, test_ids)
+        needs = [v.passes_needed for verdicts in stored.values() for v in verdicts if v.flakes]
+        # Passes in isolation prove little, so a known high rate does not lower the number.
+        needed = max([*needs, recovery.PASSES_WITHOUT_RATE // (2 if isolated else 1)])
+        scopes = disables.each_alone(hold.entry.platforms)
+        counts = [self._passes(hold, test_id, scope, isolated) for test_id in test_ids for scope in scopes]
+        return Progress(hold, min((count for count in counts if count is not None), default=0), needed, isolated)
+
+    def _passes(self, hold: Hold, test_id: int, scope: tuple[str, ...], isolated: bool) -> int | None:
+        """Nothing where no job has the platform, so that one which no longer exists holds nothing up."""
+        lanes = {i: lane for i, lane in self._histories.lanes.items() if applies(scope, lane.platforms.split(","))}
+        failed = [s.at for s in self._histories.sightings(test_id) if s.lane_id in lanes and not s.excused]
+        since = max([hold.issue.changed_at or hold.issue.created_at, *failed])
+        if not lanes:
+            return None
+        if isolated:
+            reruns = (report for report in self._reruns if report.lane_id in lanes and report.at > since)
+            return sum(report.repeats for report in reruns if test_id in self._rerun_sets[report.ran])
+        in_suite = [lane_id for lane_id, lane in lanes.items() if not lane.isolated]
+        runs = [run[2] for lane_id in in_suite for run in self._histories.runs_of(lane_id, test_id) if run[2] > since]
+        return len(runs) if runs and max(runs) - since >= recovery.SHORTEST_QUIET else 0
+
+    def passed(self) -> Iterator[Progress]:
+        for hold in register.all_holds(self._repo):
+            can_pass = hold.issue.kind == "tests" and (self._reruns or hold.terms.mode == "mute")
+            if can_pass and (progress := self.progress(hold)).complete:
+                yield progress
+
+
+def end_probations(repo: Repo) -> None:
+    if automation.why_not_automatic(repo):
+        return
+    for progress in list(Probation(repo).passed()):
+        hold, test = progress.hold, progress.hold.entry.test
+        by_a_bot = hold.issue.author in repo.settings.trusted_bots and not hold.issue.changed_at
+        with repo.db.transaction():
+            changes = register.changes_to(repo, test)
+            unchanged = register.by_id(repo, hold.issue.id).listing.scope_of(test) == hold.entry.platforms
+            if unchanged and (policy.may_lift(hold, changes) or (by_a_bot and not policy.is_overruled(changes))):
+                _step_back(repo, progress)
+
+
+def _step_back(repo: Repo, progress: Progress) -> None:
+    hold, reason = progress.hold, say.probation_reason(progress.passes, progress.isolated)
+    if not progress.isolated or repo.skip_only:
+        automation.lift(repo, hold, hold.entry.platforms, reason)
+        return
+    test, scope, terms = hold.entry.test, hold.entry.platforms, Terms("mute", automatic=True)
+    issues, errors = register.naming(repo, [test]), disabling.known_errors(repo, test)
+    steps = disables.plan_disable(issues, test, scope, terms, repo.platforms.names, errors)
+    disabling.commit(repo, Change(repo.now(), FLAKEWARD, "disable", reason, "tests", (test,), scope, terms), steps)
