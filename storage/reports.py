@@ -116,6 +116,10 @@ def of_run(db: Store, repo_id: int, run: str) -> list[ReportRow]:
     return _where(db, "repo_id = ? AND run = ? ORDER BY id", repo_id, run)
 
 
+def of_pull_request(db: Store, repo_id: int, pr: int) -> list[ReportRow]:
+    return _where(db, "repo_id = ? AND pr = ? AND pr > 0 ORDER BY at, id", repo_id, pr)
+
+
 def rivals(db: Store, repo_id: int, run: str, attempt: int, artifact: bool) -> list[ReportRow]:
     """The reports of this attempt that came the other way: uploads for an artifact, artifacts for an upload."""
     return _where(db, "repo_id = ? AND run = ? AND attempt = ? AND artifact != ?", repo_id, run, attempt, artifact)

@@ -68,3 +68,10 @@ def latest(db: Store, lane_id: int, since: float, limit: int) -> list[RoundRow]:
         *(lane_id, since, limit),
     )
     return rows[::-1]
+
+
+def span(db: Store, lane_id: int) -> tuple[float, float]:
+    """The times of a lane's first and last commit."""
+    end = "(SELECT {}(commit_at) FROM rounds WHERE lane_id = ?1)".format
+    [(first, last)] = db.rows(f"SELECT {end('min')}, {end('max')}", lane_id)
+    return first or 0, last or 0

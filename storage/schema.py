@@ -59,6 +59,8 @@ def m001_create(db: Database) -> None:
         excused INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (test_id, at, report_id)
     ) WITHOUT ROWID;
     CREATE INDEX failures_by_report ON failures (report_id);
+    -- What each lane skips now, by reason and by when it was first seen to.
+    CREATE TABLE skips (lane_id INTEGER, reason TEXT, since REAL, tests BLOB NOT NULL, UNIQUE (lane_id, reason, since));
     CREATE TABLE crowds (
         report_id INTEGER, signature TEXT, at REAL NOT NULL, kind TEXT NOT NULL, share REAL NOT NULL,
         tests BLOB NOT NULL, never_passed BLOB NOT NULL,

@@ -136,6 +136,7 @@ class Poller:
         if about["default_branch"] != repo.fact("default_branch"):
             with recording(repo) as recorder:
                 recorder.move_trunk(about["default_branch"])
+        repo.remember("github_id", about["id"])
         repo.remember("web_url", about["html_url"])
         if (pushed_at := str(about.get("pushed_at"))) != self._pushed_at:
             repo.remember("codeowners", self._codeowners())

@@ -5,7 +5,7 @@ import json
 
 from bot.github.client import GitHub, Rejected
 from bot.github.reading import require_synced
-from bot.usecases import disabled_list
+from bot.usecases import disabled_list, posts, register
 from bot.usecases.context import Repo
 from bot.usecases.tasks import Later
 
@@ -37,8 +37,12 @@ def publish(github: GitHub, repo: Repo) -> None:
             _commit(github, repo, branch, files)
         except Rejected as rejection:  # A push that raced ours passes; a missing permission can be granted.
             raise Later(f"the lists cannot be published to {branch}: {rejection}") from None
-    repo.remember("published_digest", digest)
-    repo.remember("published_at", as_of)
+    with repo.db.transaction():
+        for issue in register.live(repo):
+            if issue.changed_at > (repo.fact("published_at") or 0):
+                posts.refresh(repo, issue.notice)
+        repo.remember("published_digest", digest)
+        repo.remember("published_at", as_of)
 
 
 def _commit(github: GitHub, repo: Repo, branch: str, files: dict[str, str]) -> None:

@@ -1,7 +1,6 @@
 """Fetches JUnit artifacts from finished GitHub Actions runs."""
 
 import logging
-import re
 import tempfile
 from collections.abc import Iterator
 from fnmatch import fnmatch
@@ -17,7 +16,8 @@ from bot.rules.jobs import iso, read_time
 from bot.rules.runs import RunJob, WorkflowRun, job_of_artifact
 from bot.usecases.context import Repo
 from bot.usecases.recording import recording
-from bot.usecases.tasks import FetchRun, enqueue
+from bot.usecases.tasks import CommentOnPull, FetchRun, enqueue
+from flakeward_ci.refs import pull_request_in
 from flakeward_ci.refusal import Refused
 
 log = logging.getLogger(__name__)
@@ -84,6 +84,10 @@ def fetch_run(github: GitHub, repo: Repo, run_id: int) -> None:
     require_synced(repo)
     response = github.find(repo.name, f"actions/runs/{run_id}")
     if response and is_unread(repo, run := response.json()):
+        # A job can fail without a report, and a run that passes can clear an earlier comment.
+        number = repo.settings.pr_comments and _pull_request(github, repo, run)
+        if number and (run["conclusion"] != "success" or repo.fact(f"pull_comment/{number}")):
+            enqueue(repo, CommentOnPull(repo.id, number), delay=10)
         read_run(github, repo, run)
 
 
@@ -104,7 +108,7 @@ def read_run(github: GitHub, repo: Repo, listed: dict[str, Any]) -> int:
     return stored
 
 
-def describe(github: GitHub, repo: Repo, run: dict[str, Any]) -> WorkflowRun:
+def describe(github: GitHub, repo: Repo, run: dict[str, Any], pr: int = 0) -> WorkflowRun:
     jobs = [
         RunJob(
             id=job["id"],
@@ -125,15 +129,15 @@ def describe(github: GitHub, repo: Repo, run: dict[str, Any]) -> WorkflowRun:
         branch=run["head_branch"] or "",
         commit=run["head_sha"],
         fork=(run.get("head_repository") or {}).get("id") != run["repository"]["id"],
-        pr=_pull_request(github, repo, run),
+        pr=pr or _pull_request(github, repo, run),
         url=run["html_url"],
         jobs=jobs,
     )
 
 
 def _pull_request(github: GitHub, repo: Repo, run: dict[str, Any]) -> int:
-    if queued := re.match(r"gh-readonly-queue/.*/pr-(\d+)-", run["head_branch"] or ""):
-        return int(queued[1])
+    if queued := pull_request_in(run["head_branch"] or ""):
+        return int(queued)
     if not run["event"].startswith("pull_request") or not run.get("head_repository"):
         return 0
     # The run's own list is empty for a fork, and may name other pull requests.

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from bot.messages import words
-from bot.messages.parts import Button, Code, Line, Message, Note, Part, Progress, Span, buttons, line, message
+from bot.messages.parts import Button, Code, Line, Link, Message, Note, Part, Progress, Span, buttons, line, message
 from bot.rules.changes import Change
 from bot.rules.disables import Hold, Issue, Kind, Scope
 from bot.rules.intents import ShowStatus, Undo
@@ -86,7 +86,7 @@ def unchanged(tests: tuple[Test, ...], kind: Kind, already: str, effects: Iterab
     return message(line("Nothing changed: ", words.names(tests, kind), f" {verb} {already}."), effects)
 
 
-def progress(issue: Issue, will_update: bool) -> Line:
+def progress(issue: Issue, published: bool, will_update: bool) -> Line:
     if issue.edits and not will_update:
         later = ["Issue ", words.issue_link(issue), " will follow."]
         return line("It is in effect. ", later if issue.number else "The channel will get the issue's link.")
@@ -95,7 +95,34 @@ def progress(issue: Issue, will_update: bool) -> Line:
         return line("⏳ In effect here; ", doing, " on GitHub.")
     if not issue.number:
         return line("No issue was filed.")
-    return line("Issue ", words.issue_link(issue), " is open." if issue.open else " is closed.")
+    if not issue.listing.entries or issue.kind != "tests":
+        return line("Issue ", words.issue_link(issue), " is open." if issue.open else " is closed.")
+    confirmed: list[Span] = ["✓ confirmed by ", Link("a CI job", issue.obeyed_by or "")]
+    last = ["⚠️ not obeyed by CI"] if issue.disobeyed else ["⏳ waiting for a CI job"]
+    listed = "✓ published" if published else "⏳ publishing"
+    return line(
+        "✓ filed as ",
+        words.issue_link(issue),
+        f" · {listed} · ",
+        last if issue.disobeyed or issue.obeyed_by is None else confirmed,
+    )
+
+
+def not_obeyed(test: Test, hold: Hold, job: str, url: str, cause: str) -> Message:
+    did = "still ran" if hold.terms.mode == "skip" else "failed on"
+    return message(
+        line(
+            "⚠️ ",
+            Link("A job", url),
+            f" that started later {did} ",
+            words.name(test),
+            ", though it is ",
+            words.hold(hold),
+            ".",
+        ),
+        line("Job: ", Code(job)) if job else None,
+        line(f"Likely cause: {cause}"),
+    )
 
 
 def runs_nowhere() -> Line:

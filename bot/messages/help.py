@@ -9,6 +9,8 @@ COMMANDS = {
     "{disable} job J": "skip a whole CI job; {enable} job J brings it back",
     "{flaky} unstable J": "let a job run without blocking",
     "{flaky} status X": "is it flaky, broken or disabled, and since when",
+    "{flaky} why 123": "is this pull request, or this run, red because of me?",
+    "{flaky} skips rocm": "tests that are skipped in their source on some platforms",
     "{flaky} list": "what is disabled",
     "{flaky} top": "the flaky tests that cost most",
     "{flaky} log": "who changed what, and why",

@@ -172,3 +172,10 @@ def _ways_to_enable(issue: Issue) -> str:
         "- on one platform: take that platform off the list\n"
         f"- in one pull request only: write `Fixes #{issue.number}` in its description or a commit's subject"
     )
+
+
+def still_failing(url: str, cause: str) -> str:
+    failed = link("failed on trunk again", url)
+    return (
+        f"This {failed} on a platform that is already listed, so the disable may not be working. Likely cause: {cause}"
+    )

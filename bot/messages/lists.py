@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
+from pyroaring import BitMap
+
 from bot.messages import changes, choices, words
-from bot.messages.parts import Bold, Button, Message, Note, Part, When, buttons, line, message
+from bot.messages.parts import Bold, Button, Code, Message, Note, Part, When, buttons, line, message
 from bot.rules.changes import Change
 from bot.rules.disables import Hold, Issue, union_of
 from bot.rules.intents import Confirm, Enable, Say, ShowStatus
@@ -93,3 +95,27 @@ def unconfirmed(issues: Sequence[tuple[Issue, str]], page: Page) -> Message:
         buttons(everything if issues[1:] else None),
     ]
     return message(shown.parts, ending if issues else None, stays=True)
+
+
+class SkipGroup(NamedTuple):
+    platform: str
+    reason: str
+    since: float
+    from_the_start: bool  # It was already skipped in the first report.
+    tests: BitMap
+
+
+def skip_row(group: SkipGroup, examples: Sequence[Test]) -> list[Part | None]:
+    since = " since at least " if group.from_the_start else " since "
+    counted = Bold(f"{words.count(len(group.tests), 'test')} on {words.platform(group.platform)}")
+    named = [span for test in examples for span in (", ", Code(words.clip(test.name, 100)))]
+    return [
+        line(counted, since, When(group.since), f": {group.reason or '(no reason given)'}"),
+        line(named[1:], ", …" if len(group.tests) > len(examples) else ""),
+    ]
+
+
+def skips(groups: Sequence[SkipGroup], examples: Callable[[SkipGroup], Sequence[Test]], page: Page) -> Message:
+    heading = "Skipped in source on some platforms, and run on others"
+    empty = "No test is skipped on one platform while another runs it."
+    return paged(heading, empty, groups, lambda group: skip_row(group, examples(group)), page)

@@ -46,6 +46,19 @@ def report_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if _may_be_report(path.name) and path.is_file())
 
 
+def packed_members(paths: Iterable[Path]) -> Iterator[tuple[str, IO[bytes]]]:
+    """The files to pack for an upload, each under a name that the reader will pick up."""
+    for file in (file for path in paths for file in (report_files(path) if path.is_dir() else [path])):
+        if zipfile.is_zipfile(file):
+            with zipfile.ZipFile(file) as archive:
+                for name in filter(_may_be_report, archive.namelist()):
+                    with archive.open(name) as member:
+                        yield name, member
+        else:
+            with file.open("rb") as stream:
+                yield "report.xml", stream
+
+
 def _may_be_report(name: str) -> bool:
     # macOS packs a "._name" twin beside each file.
     return name.lower().endswith(_ENDINGS) and not name.rpartition("/")[2].startswith("._")

@@ -109,7 +109,9 @@ def _read_group(document: Document, element: SuiteElement, group: Group, retries
         positions = defaultdict(list)
         for at, name in enumerate(names):
             positions[name].append(at)
-        blank_tries = python and not _runs_everything_twice(element, positions)
+        blank_tries = (
+            python and document.root.get("name") != "flakeward" and not _runs_everything_twice(element, positions)
+        )
         for name, ats in positions.items():
             if len(ats) > 1:
                 tests.repeats.add(len(ats))
@@ -189,16 +191,13 @@ def _add_suite(report: Report, suite: Suite, tests: _Tests) -> None:
 
 @lru_cache(maxsize=1024)
 def _skip_reason(text: str) -> str:
-    return errors.headline(errors.plain(text), "")
+    return errors.describe(text, "", "").headline
 
 
 def _failure(test: Test, outcome: _Outcome) -> Failure:
     failure = Failure(test, outcome.failed_tries, outcome.passed)
     if mark := outcome.error:
-        message, text = errors.plain(mark.message), errors.plain(mark.text).strip()
-        failure.detail = errors.shorten(text or message)
-        failure.headline = errors.headline(message, text)
-        failure.signature = errors.signature(failure.headline, test.name)
+        failure.headline, failure.signature, failure.detail = errors.describe(mark.message, mark.text, test.name)
         failure.seconds = _number(mark.seconds)
     return failure
 

@@ -97,6 +97,9 @@ class Issue(Struct, omit_defaults=True):
     comment_digest: str = ""
     changed_at: float = 0
     duplicate_of: int | None = None
+    # Since the last change: the link to a job that obeyed it, and whether one was found that did not.
+    obeyed_by: str | None = None
+    disobeyed: bool = False
     recurrence_told_at: float = 0
     notice: str = ""  # The Slack post that follows this issue's progress.
 

@@ -14,14 +14,20 @@ _DEVICE_AND_DTYPE = re.compile(r"(_(cpu|cuda|xpu|mps|hpu))?_(u?int\d+|b?float\d+
 
 
 def export(
-    form: str, holds: Sequence[Hold], platforms: Platforms, job_platforms: Collection[str] | None
+    form: str,
+    holds: Sequence[Hold],
+    being_fixed: Sequence[tuple[Hold, float | None]],
+    platforms: Platforms,
+    job_platforms: Collection[str] | None,
 ) -> dict[str, Any]:
+    """`being_fixed` runs in the asking pull request, and comes with its flake rate."""
     applying = [h for h in holds if job_platforms is None or h.applies_to(job_platforms)]
     if form == "flakeward":
         return {
             "platforms": job_platforms and sorted(job_platforms),
             "platform_patterns": platforms.patterns,
             "tests": [_entry(hold) for hold in applying if hold.issue.kind == "tests"],
+            "fixing": [_entry(hold) | {"rate": rate} for hold, rate in being_fixed],
             "jobs": [_entry(hold) for hold in holds if hold.issue.kind == "job"],
             "unstable_jobs": [_entry(hold) for hold in holds if hold.issue.kind == "unstable"],
         }

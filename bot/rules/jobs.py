@@ -32,16 +32,19 @@ class Job(Struct, frozen=True):
     pr: int = 0
     fork: bool = False
     isolated: bool = False
+    # What applied the disabled list: "plugin" or "gate"; or "green" for a job that is only known to have passed.
+    shield: str = ""
+    began_before: float = 0  # Seconds before `at`, where that is only when the report arrived.
+
+
+FIELDS = Job.__struct_fields__[:-1]
 
 
 def read_job(fields: Mapping[str, Any], now: float) -> Job:
     """A job from query parameters, options or a manifest's line. An empty value is a missing one."""
     given = {key: value for key, value in fields.items() if value not in (None, "", [], ())}
-    for key in fields.keys() - Job.__struct_fields__:
-        raise Refused(
-            f'"{key[:50]}" does not describe a job.{did_you_mean(key, Job.__struct_fields__)} '
-            f"Use {', '.join(Job.__struct_fields__)}."
-        )
+    for key in fields.keys() - set(FIELDS):
+        raise Refused(f'"{key[:50]}" does not describe a job.{did_you_mean(key, FIELDS)} Use {", ".join(FIELDS)}.')
     text = {key: _text(key, given.get(key, "")) for key in ("commit", "branch", "job", "run", "url")}
     if text["url"] and not re.fullmatch(r"https?://[^\s<>|]+", text["url"]):
         raise Refused("url must start with http:// or https:// and hold no spaces. Give the link to the job's log.")
@@ -58,6 +61,7 @@ def read_job(fields: Mapping[str, Any], now: float) -> Job:
         pr=_count("pr", given.get("pr", 0)),
         fork=_flag("fork", given.get("fork", False)),
         isolated=_flag("isolated", given.get("isolated", False)),
+        shield=_text("shield", given.get("shield", "")),
     )
 
 

@@ -108,7 +108,9 @@ def _add_flakiness(
         return
     enough = _is_enough(related) or _is_enough(_near(spell[-1], spell, lanes), more=1)
     verdict.state, verdict.convincing = "flaky", enough and _passes_cleanly(related)
-    verdict.review_at = 0 if enough and not verdict.convincing else now + _REVIEW_EVERY
+    # While there are few runs, each one moves the rate.
+    young = verdict.runs < 2 * _LEAST_RUNS_FOR_A_RATE
+    verdict.review_at = 0 if young or (enough and not verdict.convincing) else now + _REVIEW_EVERY
 
 
 def _near(latest: Flake, flakes: Sequence[Flake], lanes: Sequence[History]) -> list[Flake]:

@@ -7,8 +7,9 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from slack_bolt.adapter.socket_mode import SocketModeHandler
 from slack_sdk.errors import SlackApiError
 
-from bot.github import reading, writing
+from bot.github import pulls, reading, writing
 from bot.github.client import GitHub
+from bot.github.oidc import Oidc
 from bot.github.polling import Poller
 from bot.github.publishing import publish
 from bot.github.runs import RunWatcher, fetch_run
@@ -45,7 +46,8 @@ class Service:
             self.github, self.slack = GitHub(settings, self.bot.clock), Slack(settings)
             stack.callback(self.github.http.close)
             self._check_slack_token()
-            self.bot.outside = Connections(self.slack, self.github)
+            self.bot.outside = connections = Connections(self.slack, self.github)
+            stack.callback(connections.close)
             members = Members(self.slack, self.bot.clock)
             bolt = build_app(self.bot, self.slack, members)
 
@@ -54,7 +56,7 @@ class Service:
             stack.callback(self.worker.stop, _DRAIN_SECONDS)
 
             port = int(settings["PORT"] or 8000)
-            web = build_web(self.bot, bolt)
+            web = build_web(self.bot, bolt, Oidc(self.github))
             http = HttpServer(web, host, port, 64, max_request_body_size=limits.BODY_BYTES, connection_limit=900)
             stack.callback(http.stop)
             self.url = http.url
@@ -100,6 +102,7 @@ class Service:
         return {
             tasks.PollRuns: lambda repo, _: watchers[repo.id].poll(),
             tasks.FetchRun: lambda repo, task: fetch_run(github, repo, task.run_id),
+            tasks.CommentOnPull: lambda repo, task: pulls.comment(github, repo, task.number),
             tasks.Publish: lambda repo, _: publish(github, repo),
             Request: desk.answer,
             tasks.Reply: lambda repo, task: delivery.reply(slack, repo, task.token),
@@ -114,7 +117,7 @@ class Service:
     def poll(self) -> None:
         for repo in self.bot.repos:
             tasks.enqueue(repo, tasks.Poll(repo.id))
-            if repo.settings.artifacts:
+            if repo.settings.artifacts or repo.settings.pr_comments:
                 tasks.enqueue(repo, tasks.PollRuns(repo.id))
 
     def do_chores(self) -> None:

@@ -10,7 +10,8 @@ import msgspec
 
 from bot.rules.policy import Decision
 from bot.usecases.context import Bot, Clock, Repo
-from bot.usecases.recording import LIVE_WITHIN, Recorder, stored_job
+from bot.usecases.recording import LIVE_WITHIN, Recorder
+from bot.usecases.results import stored_job
 from storage import catalog, reports
 from storage.database import Store
 

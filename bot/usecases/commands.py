@@ -11,7 +11,7 @@ from bot.messages.parts import Message, Note
 from bot.rules.changes import Actor
 from bot.rules.grammar import first_word, tidy
 from bot.rules.intents import Approve, Confirm, Disable, Enable, Intent, Pause, Say, ShowStatus, Undo
-from bot.usecases import automation, confirming, digest, disabling, doctor, jobs, listing, status, targets
+from bot.usecases import automation, confirming, digest, disabling, doctor, explaining, jobs, listing, status, targets
 from bot.usecases.context import Bot, Repo
 from flakeward_ci.refusal import Refused, did_you_mean
 
@@ -23,7 +23,7 @@ Handler = Callable[[Repo, Actor, str], Intent | Message]
 def _with_name(usage: str, handler: Handler) -> Handler:
     def checked(repo: Repo, actor: Actor, text: str) -> Intent | Message:
         if text.lower() in ("", "test"):
-            raise Refused(f"Name a test: {usage.format(**_command_names(repo))}")
+            raise Refused(f"Say more, such as: {usage.format(**_command_names(repo))}")
         return handler(repo, actor, text)
 
     return checked
@@ -50,6 +50,8 @@ SUBCOMMANDS: dict[str, Handler] = {
         "{flaky} unstable workflow / job", lambda repo, _, text: jobs.to_mark(repo, text, "unstable")
     ),
     "confirm": lambda repo, _, text: confirming.waiting(repo, listing.page_of("confirm", text)[1]),
+    "why": _with_name("{flaky} why 123, for a pull request or a run", lambda repo, _, text: explaining.why(repo, text)),
+    "skips": lambda repo, _, text: listing.list_skips(repo, text),
     "pause": lambda _, __, text: Pause(True, text.removeprefix("because ")),
     "resume": lambda _, __, text: Pause(False, text.removeprefix("because ")),
     "doctor": lambda repo, *_: doctor.report(repo),

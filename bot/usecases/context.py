@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from bot.rules.durations import DAY
 from bot.rules.findings import Finding
+from bot.rules.runs import PullRequest, WorkflowRun
 from bot.settings import RepoSettings, Settings
 from flakeward_ci.platforms import Platforms
 from flakeward_ci.refusal import Refused, did_you_mean
@@ -71,6 +72,13 @@ class Outside(Protocol):
     """What only Slack and GitHub can answer. Never asked inside a transaction."""
 
     def findings(self, repo: Repo) -> list[Finding]: ...
+
+    def refresh_fixes(self, repo: Repo, pr: int) -> None:
+        """Reads which issues a pull request says that it fixes, unless GitHub is slow."""
+
+    def pull_request(self, repo: Repo, pr: int) -> PullRequest | None: ...
+
+    def workflow_run(self, repo: Repo, run_id: int) -> WorkflowRun | None: ...
 
 
 class Bot:

@@ -1,11 +1,12 @@
 """The list that CI reads."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from bot.rules import exports
+from bot.rules.disables import Hold
 from bot.rules.durations import HOUR
-from bot.usecases import register
+from bot.usecases import history, lookup, register
 from bot.usecases.context import Repo
 
 
@@ -13,11 +14,30 @@ class NotReady(Exception):
     """The issues have not been read yet. An empty list would run every disabled test."""
 
 
-def disabled_list(repo: Repo, form: str, job_platforms: Collection[str] | None) -> dict[str, Any]:
-    """Everything that is disabled; or, given a job's platforms, what applies to that job."""
+def disabled_list(repo: Repo, form: str, job_platforms: Collection[str] | None, pr: int = 0) -> dict[str, Any]:
+    """Everything that is disabled; or, given a job's platforms or pull request, what applies there."""
     if not repo.fact("synced_at"):
         raise NotReady
-    return exports.export(form, register.all_holds(repo), repo.platforms, job_platforms)
+    holds = register.all_holds(repo)
+    if pr and holds and repo.bot.outside:
+        repo.bot.outside.refresh_fixes(repo, pr)
+    fixing = fixing_holds(repo, pr, holds)
+    # It runs in that pull request, even if a second issue also disables it.
+    rest = [h for h in holds if not any(h.entry.test == fixed.entry.test for fixed in fixing)] if fixing else holds
+    rates = [(hold, flake_rate(repo, hold)) for hold in fixing]
+    return exports.export(form, rest, rates, repo.platforms, job_platforms)
+
+
+def fixing_holds(repo: Repo, pr: int, holds: Iterable[Hold]) -> list[Hold]:
+    """What the pull request says that it fixes."""
+    numbers = {int(number) for number in (repo.fact(f"fixes/{pr}") or "").split()} if pr else set()
+    return [hold for hold in holds if hold.issue.number in numbers and hold.issue.kind == "tests"] if numbers else []
+
+
+def flake_rate(repo: Repo, hold: Hold) -> float | None:
+    stored = history.stored_verdicts(repo, lookup.ids_of(repo, hold.entry.test))
+    flaky = [verdict for verdicts in stored.values() for verdict in verdicts if verdict.flakes]
+    return sum(verdict.flakes for verdict in flaky) / sum(verdict.runs for verdict in flaky) if flaky else None
 
 
 def note_reading(repo: Repo, form: str) -> None:

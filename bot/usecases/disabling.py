@@ -88,6 +88,7 @@ def commit(repo: Repo, change: Change, steps: Sequence[Step], notes: Iterable[Pa
         for issue_id in dict(change.steps):
             issue = register.by_id(repo, issue_id)
             issue.changes, issue.notice, issue.changed_at = (*issue.changes, change.id), notice, change.at
+            issue.obeyed_by, issue.disobeyed = None, False
             register.save(repo, issue)
             enqueue(repo, PushIssue(repo.id, issue_id))
     return told

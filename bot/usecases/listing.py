@@ -6,7 +6,7 @@ from bot.messages import lists
 from bot.messages.lists import Page
 from bot.messages.parts import Message
 from bot.rules.durations import DAY
-from bot.usecases import history, register
+from bot.usecases import history, register, skips
 from bot.usecases.context import Repo
 from flakeward_ci.platforms import applies
 from storage import verdicts
@@ -44,3 +44,9 @@ def log(repo: Repo, text: str) -> Message:
     platforms, page = _read(repo, "log", text)
     changes = [c for c in register.changes(repo, 1000) if not platforms or applies(c.platforms, platforms)]
     return lists.log(changes, page)
+
+
+def list_skips(repo: Repo, text: str) -> Message:
+    platforms, page = _read(repo, "skips", text)
+    groups = [group for group in skips.groups(repo) if not platforms or group.platform in platforms]
+    return lists.skips(groups, lambda group: list(history.tests_by_id(repo, group.tests[:3]).values()), page)

@@ -130,7 +130,8 @@ def _absorb(repo: Repo, checked: Checked, adopting: bool) -> Change | None:
     edits = [edit for edit in disables.differences(old.listing, issue.listing) if edit.test not in homeless]
     if adopting or not edits:
         return None
-    issue.changed_at = min(remote.updated_at or repo.now(), repo.now())
+    issue.changed_at = repo.now()
+    issue.obeyed_by, issue.disobeyed = None, False
     register.save(repo, issue)
     posts.refresh(repo, issue.notice)
     return register.record(repo, _change(repo, old, issue, remote, edits))

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from bot.messages import changes
-from bot.messages.parts import Message, Progress
+from bot.messages.parts import Message, Part, Progress
 from bot.rules.durations import DAY
 from bot.usecases import register
 from bot.usecases.context import Repo
@@ -89,8 +89,11 @@ def refresh(repo: Repo, token: str) -> None:
 
 def filled_in(repo: Repo, message: Message, will_update: bool = False) -> Message:
     """The message as it reads now."""
-    parts = [
-        changes.progress(register.by_id(repo, part.issue_id), will_update) if isinstance(part, Progress) else part
-        for part in message.parts
-    ]
+
+    def progress(issue_id: int) -> Part:
+        issue = register.by_id(repo, issue_id)
+        published = not repo.settings.publish_branch or (repo.fact("published_at") or 0) >= issue.changed_at
+        return changes.progress(issue, published, will_update)
+
+    parts = [progress(part.issue_id) if isinstance(part, Progress) else part for part in message.parts]
     return msgspec.structs.replace(message, parts=tuple(parts))

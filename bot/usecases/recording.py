@@ -1,22 +1,22 @@
 """Takes a job's reports in."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from pyroaring import BitMap
 
-from bot.reports.results import Failure, Report
+from bot.reports.results import Report
 from bot.rules.durations import DAY
 from bot.rules.jobs import Job, is_trunk, lane_name, trunk_branches
 from bot.rules.policy import Decision
-from bot.usecases import automation, incidents
+from bot.usecases import automation, incidents, receipts, skips
 from bot.usecases.context import Repo
 from bot.usecases.judging import judge_tests
-from flakeward_ci.identity import place
+from bot.usecases.results import Results, combine, same_job, stored_job
+from bot.usecases.tasks import CommentOnPull, enqueue
 from storage import catalog, crowds, reports, rounds, sets, verdicts
-from storage.database import Store
 from storage.reports import FailureRow, Lane, ReportRow
 
 LIVE_WITHIN = DAY
@@ -26,38 +26,6 @@ class Receipt(NamedTuple):
     new: bool
     trunk: bool
     platforms: tuple[str, ...]
-
-
-class Results(NamedTuple):
-    """A job's reports as one, with tests as ids."""
-
-    ran: BitMap
-    skipped: BitMap
-    failures: dict[int, FailureRow]
-    errors: list[tuple[int, str, bytes]]
-    seconds: float
-    repeats: int = 0
-
-    def without(self, tests: BitMap) -> "Results":
-        failures = {test_id: row for test_id, row in self.failures.items() if test_id not in tests}
-        return self._replace(ran=self.ran - tests, skipped=self.skipped - tests, failures=failures)
-
-
-def stored_job(db: Store, report: ReportRow) -> tuple[Job, Results]:
-    where = report.sha, report.branch, report.job, report.run, report.attempt
-    job = Job(*where, at=report.at, url=report.url, pr=report.pr, fork=report.fork)
-    failures = {row.test_id: row._replace(excused=False) for row in reports.failures_in(db, report.id)}
-    ran, skipped = sets.get(db, report.ran), sets.get(db, report.skipped)
-    return job, Results(ran, skipped, failures, [], report.seconds, report.repeats)
-
-
-def _same_job(artifact: tuple[Job, Lane, Results], upload: tuple[Job, Lane, Results]) -> bool:
-    """An artifact does not say which job made it, so within one attempt of a run its results must tell."""
-    (job, lane, results), (their_job, their_lane, theirs) = artifact, upload
-    alike = lane.platforms == their_lane.platforms or not (lane.platforms and their_lane.platforms)
-    # A failure that the upload lacks is another job's, and must not be dropped.
-    contradicts = any(test_id in theirs.ran and test_id not in theirs.failures for test_id in results.failures)
-    return alike and results.ran.intersect(theirs.ran) and (job.job == their_job.job or not contradicts)
 
 
 @contextmanager
@@ -91,63 +59,46 @@ class Recorder:
         trunk = is_trunk(job.branch, job.pr, job.fork, self._default_branch)
         identity = job.commit, job.branch, job.job, job.run, job.attempt, platforms, job.pr, job.fork, job.isolated
         fresh = [file for file in files if repo.is_first_time(identity, artifact, file.digest)]
+        if job.shield == "gate":
+            repo.remember(f"gated/{lane_name(job.job)}", True)
         if not fresh:
             return Receipt(False, trunk, platforms)
         platform = repo.platforms.narrowest(platforms)
         isolated = job.isolated or "rerun_disabled_tests" in job.job  # PyTorch's name for such a job.
         lane = reports.lane(self._db, repo.id, lane_name(job.job), ",".join(platforms), platform, isolated)
-        results = self._combine(fresh, isolated)
+        results = combine(fresh, self._interner, isolated)
         if job.run:
             results = self._let_uploads_win(job, lane, results, artifact)
         if results.ran or results.skipped or not artifact:
             self.store(job, lane, results, artifact)
+        if trunk and not isolated and (results.skips or results.ran):
+            skips.note(repo, lane, job.at, results.ran, results.skips)
+        if repo.now() - job.at <= LIVE_WITHIN:
+            self._follow_up(job, lane, results, trunk)
         return Receipt(True, trunk, platforms)
+
+    def _follow_up(self, job: Job, lane: Lane, results: Results, trunk: bool) -> None:
+        repo = self._repo
+        if not lane.isolated:
+            receipts.check(repo, job, lane, results, trunk)
+        failed = any(not row.passed for row in results.failures.values())
+        if job.pr and (failed or repo.fact(f"pull_comment/{job.pr}") or repo.fact(f"fixes/{job.pr}")):
+            # A pull request's jobs end close together, and one comment serves them all.
+            enqueue(repo, CommentOnPull(repo.id, job.pr), delay=10)
 
     def _let_uploads_win(self, job: Job, lane: Lane, results: Results, artifact: bool) -> Results:
         """A job's results count once, though they may come both as an upload and as an artifact."""
         for rival in reports.rivals(self._db, self._repo.id, job.run, job.attempt, artifact):
             their_job, theirs = stored_job(self._db, rival)
             their_lane = reports.lanes(self._db, self._repo.id)[rival.lane_id]
-            if artifact and _same_job((job, lane, results), (their_job, their_lane, theirs)):
+            if artifact and same_job((job, lane, results), (their_job, their_lane, theirs)):
                 results = results.without(theirs.ran | theirs.skipped)
-            elif not artifact and _same_job((their_job, their_lane, theirs), (job, lane, results)):
+            elif not artifact and same_job((their_job, their_lane, theirs), (job, lane, results)):
                 self._leave_round(rival)
                 reports.remove(self._db, rival.id)
                 if (rest := theirs.without(results.ran | results.skipped)).ran:
                     self.store(their_job, their_lane, rest, artifact=True)
         return results
-
-    def _ids(self, suite: tuple[str, str], names: Collection[str]) -> list[int]:
-        return self._interner.ids(*suite, place(*suite), names)
-
-    def _combine(self, files: Sequence[Report], isolated: bool) -> Results:
-        repeats = max(file.repeats for file in files) if isolated else 0
-        whole = Results(BitMap(), BitMap(), {}, [], sum(file.seconds for file in files), repeats)
-        passed = BitMap()
-        failures: dict[int, Failure] = {}
-        tries: Counter[int] = Counter()
-        for file in files:
-            ran = BitMap()
-            for suite, names in file.ran.items():
-                ran.update(self._ids(suite, names))
-            for suite, reasons in file.skipped.items():
-                whole.skipped.update(self._ids(suite, reasons))
-            whole.ran.update(ran)
-            # In a rerun, pytest's empty cases are the repeats that were asked for, and no failed tries.
-            for failure in (f for f in file.failures if not (isolated and f.passed and not f.detail)):
-                [test_id] = self._ids(failure.test[1:], [failure.test.name])
-                failures[test_id] = failure
-                tries[test_id] += failure.tries
-                if not failure.passed:
-                    ran.discard(test_id)
-            # PyTorch retries a test in a new process, which writes another file.
-            passed |= ran
-        for test_id, failure in failures.items():
-            whole.errors.append(error := reports.pack_error(failure.headline, failure.detail))
-            outcome = tries[test_id], test_id in passed, failure.signature, error[0], failure.seconds
-            whole.failures[test_id] = FailureRow(test_id, 0, 0, *outcome, excused=False)
-        whole.skipped.difference_update(whole.ran)
-        return whole
 
     def store(self, job: Job, lane: Lane, results: Results, artifact: bool = False) -> None:
         repo, db = self._repo, self._db

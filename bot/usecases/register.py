@@ -62,7 +62,12 @@ def naming(repo: Repo, tests: Iterable[Test], kind: Kind = "tests") -> list[Issu
 
 
 def live(repo: Repo) -> list[Issue]:
-    return _issues(issues.live(repo.db, repo.id))
+    """Shared between callers, who must read an issue again by its id before they change it."""
+    version, cache = issues.version(repo.db, repo.id), repo.db.caches["live issues"]
+    cached = cache.get(repo.id)
+    if not cached or cached[0] != version:
+        cached = cache[repo.id] = version, _issues(issues.live(repo.db, repo.id))
+    return list(cached[1])
 
 
 def all_holds(repo: Repo) -> list[Hold]:

@@ -85,6 +85,11 @@ class Publish(Task):
     lane = "github"
 
 
+class CommentOnPull(Task):
+    number: int
+    lane = "github"
+
+
 class PollRuns(Task):
     lane = "artifacts"
 

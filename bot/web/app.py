@@ -7,6 +7,7 @@ from slack_bolt import App
 from slack_bolt.adapter.flask import SlackRequestHandler
 from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 
+from bot.github.oidc import Oidc
 from bot.reports.limits import MEGABYTE
 from bot.usecases.context import Bot
 from bot.web import ci, webhooks
@@ -16,10 +17,10 @@ from storage.database import StorageError
 log = logging.getLogger(__name__)
 
 
-def build_web(bot: Bot, bolt: App) -> Flask:
+def build_web(bot: Bot, bolt: App, oidc: Oidc) -> Flask:
     web = Flask(__name__, static_folder=None)
     slack = SlackRequestHandler(bolt)
-    ci.add_routes(web, bot)
+    ci.add_routes(web, bot, oidc)
     webhooks.add_routes(web, bot)
 
     @web.post("/slack/events")

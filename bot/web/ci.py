@@ -8,6 +8,7 @@ import msgspec
 from flask import Flask, Response, request
 from werkzeug.exceptions import ServiceUnavailable
 
+from bot.github.oidc import Oidc
 from bot.reports import limits
 from bot.reports.files import read_stream
 from bot.reports.results import total
@@ -18,12 +19,12 @@ from bot.web.access import authorize
 from flakeward_ci.refusal import Refused
 
 
-def add_routes(web: Flask, bot: Bot) -> None:
+def add_routes(web: Flask, bot: Bot, oidc: Oidc) -> None:
     @web.post("/api/reports")
     def report_posted() -> dict[str, Any]:
-        repo = authorize(bot)
+        repo, proven = authorize(bot, oidc, writing=True)
         fields: dict[str, Any] = {key: value for key, value in request.args.items() if key != "repo"}
-        job = read_job(fields | {"platforms": request.args.getlist("platforms")}, repo.now())
+        job = read_job(fields | {"platforms": request.args.getlist("platforms")} | proven, repo.now())
         repo.platforms.of_job(job.job, job.platforms)  # Refuses an unknown platform before the body is read.
         if request.mimetype.startswith("multipart/"):
             raise Refused("The body is a form. Send the file itself, as with curl --data-binary @report.xml.")
@@ -31,17 +32,20 @@ def add_routes(web: Flask, bot: Bot) -> None:
             shutil.copyfileobj(request.stream, body)
             body.seek(0)
             files = read_stream("The report", body)
+        if not fields.get("at"):  # It arrives as it ends.
+            job = msgspec.structs.replace(job, began_before=sum(file.seconds for file in files))
         receipt = recording.record(repo, job, files)
         return msgspec.structs.asdict(total(files)) | receipt._asdict()
 
     @web.get("/api/disabled")
     def list_read() -> Response:
-        repo = authorize(bot)
+        repo, _ = authorize(bot, oidc, writing=False)
+        pr = read_job({"pr": request.args.get("pr")}, 0).pr
         job, given = request.args.get("job", ""), request.args.getlist("platforms")
         platforms = repo.platforms.of_job(job, given) if job or any(given) else None
         form = request.args.get("format") or "flakeward"
         try:
-            listed = disabled_list.disabled_list(repo, form, platforms)
+            listed = disabled_list.disabled_list(repo, form, platforms, pr)
         except disabled_list.NotReady:
             said = "The disabled list is still being read from GitHub. Try again in a few seconds."
             raise ServiceUnavailable(said, retry_after=5) from None

@@ -11,7 +11,7 @@ from bot.reports.limits import MEGABYTE
 from bot.rules.issue_reading import concerns_us
 from bot.usecases import register
 from bot.usecases.context import Bot, Repo
-from bot.usecases.tasks import FetchRun, ReadIssue, Task, enqueue
+from bot.usecases.tasks import CommentOnPull, FetchRun, ReadIssue, Task, enqueue
 from flakeward_ci.refusal import Refused
 
 
@@ -43,6 +43,8 @@ def _task(repo: Repo, event: str, payload: dict[str, Any]) -> Task | None:
         number = int(payload["issue"]["number"])
         if concerns_us(payload["issue"]["title"]) or register.by_number(repo, number):
             return ReadIssue(repo.id, number)
+    if event == "pull_request" and repo.fact(f"pull_comment/{int(payload['pull_request']['number'])}"):
+        return CommentOnPull(repo.id, int(payload["pull_request"]["number"]))
     if event == "workflow_run" and payload["action"] == "completed":
         return FetchRun(repo.id, int(payload["workflow_run"]["id"]))
     return None

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
+
+from flakeward_ci.secrets import mask
 
 HEADLINE_LENGTH = 300
 DETAIL_LENGTH = 8000
@@ -17,6 +20,19 @@ _SAYS_NOTHING = re.compile(
 _PYTHON_ERROR = re.compile(r"^(?:E {3})?([\w.]*(?:Error|Exception)\b.*)", re.MULTILINE)
 _VARYING = re.compile(r"\S*[/\\](?:te?mp|Temp|folders)[/\\]\S*|\b[a-f]{8,}\b|\b[^\W\d]*\d\w*")
 _NUMBERS = re.compile(r"-?#(?:[-+.,:# e]*#)?")
+
+
+class Error(NamedTuple):
+    headline: str
+    signature: str
+    detail: str
+
+
+def describe(message: str, text: str, test_name: str) -> Error:
+    """A failure as it is stored and compared. The bot, the gate and the plugin must all read it alike."""
+    message, text = mask(plain(message[:DETAIL_LENGTH])), mask(plain(text).strip())
+    line = headline(message, text)
+    return Error(line, signature(line, test_name), shorten(text or message))
 
 
 def plain(text: str) -> str:

@@ -3,13 +3,12 @@
 import re
 import shutil
 import subprocess
-import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-FLAKEWARD = shutil.which("flakeward", path=Path(sys.executable).parent)
+from tests.support.world import FLAKEWARD
+
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 
 

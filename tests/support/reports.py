@@ -23,6 +23,8 @@ def _case(test, inner=""):
 
 
 def _try(tag, error):
+    if not error:
+        return f"<{tag}/>"
     return f"<{tag} message={quoteattr(error)}>Traceback (most recent call last):\n  here\n{escape(error)}</{tag}>"
 
 

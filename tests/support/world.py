@@ -1,6 +1,8 @@
 """The real bot between the stand-ins, with a clock that tests can move."""
 
 import itertools
+import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from storage import outbox
 from tests.support.github_actions import Actions
 from tests.support.reports import JOBS, junit
 
+FLAKEWARD = shutil.which("flakeward", path=Path(sys.executable).parent)
 AUTHORIZED = {"Authorization": f"Bearer {CI_TOKEN}"}
 
 

@@ -1,0 +1,145 @@
+"""Why a pull request or a run is red, for Slack and for GitHub."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bot.messages import words
+from bot.messages.parts import Bold, Code, Line, Link, Message, Note, Span, line, message
+from bot.rules.blame import EXCUSED, Kind, Trunk
+from bot.rules.markdown import code, link
+from bot.rules.runs import RunJob
+from flakeward_ci.fixes import what_passes_prove
+from flakeward_ci.identity import Test
+
+OPT_OUT = "flakeward: off"
+_ICONS: dict[Kind, str] = {
+    "new": "❌",
+    "cannot tell": "❓",
+    "broken on trunk": "🔴",
+    "known flaky": "🟡",
+    "in an unstable job": "🚧",
+}
+
+
+class Blamed(NamedTuple):
+    kind: Kind
+    test: Test
+    platform: str
+    error: str
+    url: str
+    trunk: Trunk
+    claims_fix: bool
+
+
+class FixProof(NamedTuple):
+    issue_number: int
+    test: Test
+    passes: int
+    failures: int
+    rate: float | None
+
+
+class Explanation(NamedTuple):
+    commit: str
+    failures: Sequence[Blamed]
+    unexamined: int  # Failures past those that were looked at.
+    silent_jobs: Sequence[RunJob] | None  # Nothing, if GitHub could not be asked.
+    fixes: Sequence[FixProof]
+
+    @property
+    def has_failures(self) -> bool:
+        return bool(self.failures or self.silent_jobs)
+
+
+def _evidence(failure: Blamed) -> str:
+    verdict, where = failure.trunk.verdict, words.platform(failure.platform)
+    if failure.claims_fix:
+        return "this pull request says that it fixes this test, yet it failed"
+    if failure.kind == "in an unstable job":
+        return "an open issue marks its job unstable"
+    if verdict and failure.kind == "broken on trunk":
+        return f"it fails with this error on {where} {words.breakage(verdict)}"
+    if verdict and failure.kind == "known flaky":
+        return f"it flaked with this error on trunk, on {where}, in {words.rate(verdict)}"
+    if not failure.trunk.reports_from_platform:
+        return f"trunk has no reports from {where} to compare with"
+    if failure.kind == "cannot tell":
+        return f"it has failed on trunk lately, but nothing shows the same flake or breakage on {where}"
+    if not failure.trunk.runs:
+        return f"trunk does not run this test on {where}"
+    return f"this error is in none of its last {words.count(failure.trunk.runs, 'run')} on trunk, on {where}"
+
+
+def _summary(found: Explanation) -> str:
+    kinds = Counter(failure.kind for failure in found.failures)
+    counts = [f"{kinds[kind]:,} {kind}" for kind in _ICONS if kinds[kind]]
+    counts += [f"{words.count(len(found.silent_jobs), 'job')} failed with no failing test"] if found.silent_jobs else []
+    counts += [f"{found.unexamined:,} more not examined"] if found.unexamined else []
+    if not counts:
+        return "No test has failed."
+    if kinds["new"]:
+        verdict = "It may be you"
+    elif set(kinds) <= set(EXCUSED) and not found.unexamined and not found.silent_jobs:
+        verdict = "It is not you" if found.silent_jobs is not None else "The failing tests are not you"
+    else:
+        verdict = "Not all of it can be explained"
+    return f"{verdict}: {', '.join(counts)}."
+
+
+def _worst_first(found: Explanation) -> list[Blamed]:
+    return sorted(found.failures, key=lambda failure: list(_ICONS).index(failure.kind))
+
+
+def _lines(found: Explanation, most: int) -> list[Line | None]:
+    jobs = found.silent_jobs or ()
+    lines: list[Line | None] = [line(Bold(_summary(found)), f" As of commit {found.commit[:8]}.")]
+    for failure in _worst_first(found)[:most]:
+        error: list[Span] = [" Error: ", Code(words.clip(failure.error, 160))] if failure.error else []
+        kind = Bold(failure.kind.capitalize())
+        name = Code(words.clip(failure.test.label, 200))
+        log: list[Span] = [" ", Link("log", failure.url)] if failure.url else []
+        lines.append(line(f"{_ICONS[failure.kind]} ", kind, ": ", name, f": {_evidence(failure)}.", error, log))
+    lines.append(words.more(len(found.failures), most))
+    for job in jobs[:most]:
+        said = " failed with no failing test in a report, so nothing excuses it. "
+        lines.append(line("❌ ", Bold("Job"), " ", Code(job.name), said, Link("log", job.url)))
+    return [*lines, words.more(len(jobs), most), *map(_proof, found.fixes[:most])]
+
+
+def _proof(fix: FixProof) -> Line:
+    said = what_passes_prove(fix.passes, fix.rate)
+    if fix.failures or not fix.passes:
+        said = f"it still failed {words.count(fix.failures, 'time')}" if fix.failures else "no job has run it yet"
+    return line(f"🔧 For issue {fix.issue_number}, ", Code(words.clip(fix.test.label, 200)), f": {said}.")
+
+
+def in_slack(found: Explanation) -> Message:
+    unasked = Note("GitHub could not say whether a job failed without a report.") if found.silent_jobs is None else None
+    return message(_lines(found, 10), unasked)
+
+
+def _markdown(text: Line) -> str:
+    def span(piece: Span) -> str:
+        match piece:
+            case Code():
+                return code(piece.text)
+            case Bold():
+                return f"**{piece.text}**"
+            case Link():
+                return link(piece.text, piece.url)
+            case _:  # Our own words, but for a commit's hash, which a report may give as anything.
+                return str(piece).translate(str.maketrans("", "", "<>[]@`*#"))
+
+    return "".join(map(span, text.spans))
+
+
+def on_github(found: Explanation) -> str:
+    first, *rest = (_markdown(text) for text in _lines(found, 30) if text)
+    footer = f"<sub>To stop this comment, write {code(OPT_OUT)} in the description.</sub>"
+    return "\n\n".join(filter(None, [first, "\n".join(f"- {text}" for text in rest), footer]))
+
+
+def fix_on_issue(pr: int, commit: str, fixes: Sequence[FixProof]) -> str:
+    proofs = "\n".join(f"- {_markdown(_proof(fix))}" for fix in fixes[:30])
+    return f"Pull request #{pr} says that it fixes this. As of commit {code(commit[:8])}:\n\n{proofs}"

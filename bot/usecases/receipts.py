@@ -1,0 +1,62 @@
+"""Checks, in each report, whether CI obeyed the disables."""
+
+from bot.messages import changes as say
+from bot.messages import issues
+from bot.rules import receipts
+from bot.rules.disables import Hold
+from bot.rules.durations import MINUTE
+from bot.rules.jobs import Job
+from bot.usecases import disabled_list, lookup, mirroring, posts, register
+from bot.usecases.context import Repo
+from bot.usecases.results import Results
+from bot.usecases.tasks import Comment, enqueue
+from flakeward_ci.identity import Test
+from storage.reports import Lane
+
+# GitHub serves a file's old contents for about this long.
+_PUBLISHING_LAG = 6 * MINUTE
+
+
+def check(repo: Repo, job: Job, lane: Lane, results: Results, trunk: bool) -> None:
+    if job.shield in ("plugin", "gate"):
+        disabled_list.note_reading(repo, "flakeward")
+    platforms = set(lane.platforms.split(",")) - {""}
+    began = job.at - job.began_before - (_PUBLISHING_LAG if repo.settings.publish_branch and not job.shield else 0)
+    holds = [h for h in register.all_holds(repo) if h.issue.kind == "tests" and h.issue.changed_at <= began]
+    if not holds:
+        return
+    shield = job.shield or ("gate" if repo.fact(f"gated/{lane.name}") else "")
+    failed_alone = sum(not row.passed for row in results.failures.values()) == 1
+    for hold in (hold for hold in holds if hold.applies_to(platforms)):
+        for test_id in _ids(repo, hold.entry.test):
+            if test_id in results.ran or test_id in results.skipped:
+                failure = results.failures.get(test_id)
+                hard = failure.signature if failure and not failure.passed else None
+                seen = receipts.Seen(test_id in results.ran, hard, failed_alone, shield)
+                _act_on(repo, hold, job, receipts.judge(hold, seen), trunk, bool(failure))
+
+
+def _ids(repo: Repo, test: Test) -> list[int]:
+    cache = repo.db.caches["disabled ids"]
+    if not cache.get((repo.id, test)):
+        cache[repo.id, test] = lookup.ids_of(repo, test)
+    return list(cache[repo.id, test])
+
+
+def _act_on(repo: Repo, hold: Hold, job: Job, outcome: receipts.Outcome, trunk: bool, failed: bool) -> None:
+    confirms = outcome.obeyed and hold.issue.obeyed_by is None and hold.issue.notice
+    # A pull request may run the test on purpose.
+    warns = outcome.cause and trunk and (failed or (hold.issue.notice and not hold.issue.disobeyed))
+    if not (confirms or warns):
+        return
+    issue = register.by_id(repo, hold.issue.id)
+    if confirms and issue.obeyed_by is None:
+        issue.obeyed_by = job.url
+        posts.refresh(repo, register.save(repo, issue).notice)
+    if warns and not issue.disobeyed:
+        issue.disobeyed = True
+        posts.refresh(repo, register.save(repo, issue).notice)
+        posts.announce(repo, say.not_obeyed(hold.entry.test, hold, job.job, job.url, outcome.cause), hold.entry.test)
+    if warns and failed and hold.terms.mode == "skip" and mirroring.may_tell_of_recurrence(repo, issue):
+        mark = f"{issue.token}-ran-{int(repo.now())}"
+        enqueue(repo, Comment(repo.id, issue.id, mark, issues.still_failing(job.url, outcome.cause)))

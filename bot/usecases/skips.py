@@ -1,0 +1,65 @@
+"""Skips in source, such as `@skipIfRocm`: tests that run on some platforms and are skipped on others."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from pyroaring import BitMap
+
+from bot.messages.lists import SkipGroup
+from bot.rules.durations import DAY, HOUR
+from bot.usecases.context import Repo
+from flakeward_ci.shield import SKIP_REASON
+from storage import reports, rounds, sets, skips
+from storage.reports import Lane
+from storage.skips import SkipRow
+
+# These are skipped by an issue, and so are tracked already.
+_BY_AN_ISSUE = (SKIP_REASON, "Test is disabled because an issue exists")
+_LATELY = 14 * DAY
+_RECENT_ROUNDS = 3
+
+
+def note(repo: Repo, lane: Lane, at: float, ran: BitMap, reasons: Mapping[str, Sequence[int]]) -> None:
+    rows = skips.of_lane(repo.db, lane.id)
+    skipped = {reason: BitMap(ids) - ran for reason, ids in reasons.items() if not reason.startswith(_BY_AN_ISSUE)}
+    heard_of = ran.union(*skipped.values())
+    changed: dict[tuple[str, float], BitMap] = {}
+    for row in rows:
+        still = skipped.get(row.reason, BitMap()) & row.tests
+        if row.tests.intersection_cardinality(heard_of) > len(still):
+            changed[row.reason, row.since] = (row.tests - heard_of) | still
+        if still:
+            skipped[row.reason] -= still
+    # A job's shards start within the hour, and share a row.
+    hour = at // HOUR * HOUR
+    existing = {(row.reason, row.since): row.tests for row in rows} | changed
+    changed |= {(reason, hour): new | existing.get((reason, hour), BitMap()) for reason, new in skipped.items() if new}
+    # A late report of older code does not say what is skipped now.
+    if changed and at >= rounds.span(repo.db, lane.id)[1] - 6 * HOUR:
+        for (reason, since), tests in changed.items():
+            skips.save(repo.db, SkipRow(lane.id, reason, since, tests))
+
+
+def groups(repo: Repo) -> list[SkipGroup]:
+    """By platform and reason, oldest first."""
+    since = (reports.newest_at(repo.db, repo.id) or 0) - _LATELY
+    ran: defaultdict[str, BitMap] = defaultdict(BitMap)
+    lanes = []
+    for lane in reports.lanes(repo.db, repo.id).values():
+        if not lane.isolated and (recent := rounds.latest(repo.db, lane.id, since, _RECENT_ROUNDS)):
+            lanes.append((lane, rows := skips.of_lane(repo.db, lane.id)))
+            running = BitMap().union(*sets.load(repo.db, (run[4] for run in recent)).values())
+            ran[lane.platform] |= running.difference(BitMap(), *(row.tests for row in rows))
+    anywhere = BitMap().union(*ran.values())
+    only_elsewhere = {platform: anywhere - here for platform, here in ran.items()}
+    found: dict[tuple[str, str], SkipGroup] = {}
+    for lane, rows in lanes:
+        began = rounds.span(repo.db, lane.id)[0]
+        for row in sorted(rows, key=lambda row: row.since):
+            if tests := row.tests & only_elsewhere[lane.platform]:
+                new = SkipGroup(lane.platform, row.reason, row.since, row.since <= began + HOUR, BitMap())
+                group = found.setdefault((lane.platform, row.reason), new)
+                group.tests.update(tests)
+                if row.since < group.since:
+                    found[lane.platform, row.reason] = new._replace(tests=group.tests)
+    return sorted(found.values(), key=lambda group: (group.since, -len(group.tests)))

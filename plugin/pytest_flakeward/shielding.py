@@ -1,0 +1,77 @@
+"""Skips disabled tests, and keeps muted failures from failing the run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytest
+
+from flakeward_ci import errors
+from flakeward_ci.shield import SKIP_REASON, Ruling, Shield
+from pytest_flakeward.recording import error_of, test_of
+
+
+class Shielding:
+    def __init__(self, config: pytest.Config, shield: Shield, reruns: int) -> None:
+        self.shield, self.reruns = shield, reruns
+        self.rulings: dict[str, Ruling] = {}
+        self._config = config
+
+    def may_concern(self, node_id: str) -> bool:
+        """A quick look, because nearly every test is not disabled."""
+        return node_id.partition("[")[0].rpartition("::")[2].partition("@")[0] in self.shield.families
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        candidates = [(item, test_of(item.nodeid)) for item in items if self.may_concern(item.nodeid)]
+        if self.reruns:
+            self._repeat(
+                items, [item for item, test in candidates if self.shield.holds(test) or self.shield.being_fixed(test)]
+            )
+            return
+        for item, test in candidates:
+            holds = self.shield.holds(test)
+            if holds and holds[0].mode == "skip":
+                item.add_marker(pytest.mark.skip(reason=f"{SKIP_REASON} {holds[0].url}"))
+
+    def _repeat(self, items: list[pytest.Item], disabled: list[pytest.Item]) -> None:
+        chosen = set(disabled)
+        self._config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
+        originals = {item.nodeid: item for item in disabled}
+        parents = dict.fromkeys(item.parent for item in disabled)
+        items[:] = disabled
+        # pytest does not tear an item down between two runs of itself, so each run gets a fresh one.
+        for _ in range(self.reruns - 1):
+            fresh = (node for parent in parents if isinstance(parent, pytest.Collector) for node in parent.collect())
+            for node in fresh:
+                if isinstance(node, pytest.Item) and node.nodeid in originals:
+                    node.own_markers = originals[node.nodeid].own_markers
+                    items.append(node)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Any:
+        if report.outcome == "failed" and self._excuses(report):
+            # The report stays a failure, for JUnit and the bot. Only the counts that fail or stop the run leave it out.
+            report.__dict__["flakeward_muted"] = True
+            self._session.testsfailed -= 1
+            if xdist := self._config.pluginmanager.get_plugin("dsession"):
+                xdist.countfailures -= 1
+        yield
+
+    def _excuses(self, report: pytest.TestReport) -> bool:
+        if self.reruns:
+            return True
+        test = test_of(report.nodeid)
+        if not (self.shield.holds(test) or self.shield.being_fixed(test)):
+            return False
+        ruling = self.shield.rule_on(test, errors.describe(*error_of(report), test.name).signature)
+        if self.rulings.get(report.nodeid, ruling).excused or not ruling.excused:
+            self.rulings[report.nodeid] = ruling
+        return ruling.excused
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        return ("muted", "m", "MUTED") if "flakeward_muted" in report.__dict__ else None

@@ -1,0 +1,26 @@
+"""What each lane skips, with the reasons."""
+
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from storage.database import Store
+
+
+class SkipRow(NamedTuple):
+    lane_id: int
+    reason: str
+    since: float
+    tests: BitMap
+
+
+def of_lane(db: Store, lane_id: int) -> list[SkipRow]:
+    rows = db.rows("SELECT reason, since, tests FROM skips WHERE lane_id = ?", lane_id)
+    return [SkipRow(lane_id, reason, since, BitMap.deserialize(tests)) for reason, since, tests in rows]
+
+
+def save(db: Store, row: SkipRow) -> None:
+    if row.tests:
+        db.write("INSERT OR REPLACE INTO skips VALUES (?, ?, ?, ?)", *row[:3], row.tests.serialize())
+    else:
+        db.write("DELETE FROM skips WHERE (lane_id, reason, since) = (?, ?, ?)", *row[:3])

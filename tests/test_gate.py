@@ -1,0 +1,183 @@
+"""`flakeward gate` and `flakeward upload`."""
+
+import json
+import shutil
+import time
+
+import jwt
+import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from bot.demo.stage import CI_TOKEN
+from flakeward_ci.environment import describe_job
+from flakeward_ci.identity import Test
+from tests.support.ci_job import Checkout
+from tests.support.reports import ERROR, LEAK, STEADY, failed, flaked, junit, passed, zipped
+from tests.support.world import FLAKEWARD
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="no Node.js on PATH")
+def test_disable_confirm_fix_and_enable_with_node(world, tmp_path):
+    checkout = Checkout(world, tmp_path / "checkout")
+    checkout.write(
+        "cart.test.js",
+        """
+        const { test } = require("node:test");
+        test("adds on the cart page", () => { if (process.env.ERROR) throw new Error(process.env.ERROR); });
+        test("removes", () => {});
+        """,
+    )
+
+    def gate(**extra):
+        node = ["node", "--test", "--test-reporter=junit", "--test-reporter-destination=junit.xml"]
+        return checkout.run(FLAKEWARD, "gate", "junit.xml", "--", *node, **extra)
+
+    assert "not disabled on this platform" in gate(ERROR="timeout").stdout
+    world.say("/disable adds on the cart page on linux")
+    excused = gate(ERROR="timeout")
+    assert (
+        excused.returncode == 0
+        and "EXCUSED adds on the cart page" in excused.stdout
+        and "confirmed by" in world.last_post
+    )
+
+    pull = world.actions.open_pull("f" * 40, "Fixes #1")
+    assert "says that it fixes" in gate(ERROR="timeout", pull=pull).stdout
+    assert "1 pass; its flake rate is not known" in gate(pull=pull).stdout
+
+    world.say("/enable adds on the cart page")
+    assert gate(ERROR="timeout").returncode == 1 and gate().returncode == 0
+
+
+@pytest.fixture
+def run(world, cli, tmp_path):
+    def run(command, *cases, options=(), **environ):
+        (tmp_path / "r.xml").write_bytes(junit(*cases))
+        settings = {"FLAKEWARD_URL": world.url, "FLAKEWARD_TOKEN": CI_TOKEN, "FLAKEWARD_CACHE": str(tmp_path)}
+        return cli(command, "r.xml", "--platforms", "rocm", *options, env=settings | environ)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("cases", "exit_code", "said"),
+    [
+        ([failed(LEAK), passed(STEADY)], 1, "Green"),
+        ([flaked(STEADY)], 0, "Green"),
+        ([failed(LEAK), failed(STEADY)], 1, "not excused: 1 of 2"),
+        ([failed(LEAK, "TypeError: new")], 1, "not an error that it was muted for"),
+        ([failed(LEAK._replace(name=LEAK.name + "_more"))], 1, "not disabled"),
+        ([failed(LEAK._replace(file="other.py"))], 1, "not disabled"),
+        ([], 0, "hold no test"),
+        ([passed(STEADY)], 1, "but no test failed"),
+        ([failed(LEAK)], 2, "did not finish normally"),
+        ([failed(LEAK)], 137, "did not finish normally"),
+    ],
+)
+def test_the_gate_is_green_only_if_every_failure_is_excused(world, run, cases, exit_code, said):
+    world.ci(flaked(LEAK, ERROR))
+    world.say(f"/flaky mute {LEAK.name} on rocm")
+    done = run("gate", *cases, options=["--exit-code", exit_code])
+    assert said in done.output and (done.exit_code == 0) == (said == "Green")
+
+
+def test_a_missing_or_stale_report_is_never_green(cli, tmp_path):
+    assert "cannot be read" in cli("gate", "r.xml").stderr
+    (tmp_path / "r.xml").write_bytes(junit(passed(LEAK)))
+    assert "from before this run" in cli("gate", "r.xml", "--", FLAKEWARD, "--version").stderr
+
+
+def test_a_go_parent_is_excused_with_its_subtests(world, run):
+    parent, muted, other = (Test(name, "example.com/a") for name in ("TestA", "TestA/b/c", "TestA/d"))
+    world.ci(passed(muted))
+    world.say("/flaky mute TestA/b/c")
+    cases = [
+        f'<testcase classname="example.com/a" name="{name}"><failure message="Failed"/></testcase>'
+        for name in (parent.name, "TestA/b")
+    ]
+    assert run("gate", *cases, failed(muted)).exit_code == 0
+    assert run("gate", *cases, failed(muted), failed(other)).exit_code == 1
+
+
+def test_upload_packs_folders_and_zips_as_one_job(world, cli, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/a.xml").write_bytes(junit(failed(LEAK)))
+    (tmp_path / "out/coverage.xml").write_text("<coverage/>")
+    (tmp_path / "more.zip").write_bytes(zipped(b_xml=junit(passed(LEAK))))
+    environ = {"FLAKEWARD_URL": world.url, "FLAKEWARD_TOKEN": CI_TOKEN, "FLAKEWARD_BRANCH": "main"}
+    assert "Uploaded: 1 passed, 1 failed" in cli("upload", "out", "more.zip", "--job", "win", env=environ).stdout
+    assert "win: flaky" in world.say(f"/flaky status {LEAK.name}")
+    refused = cli("upload", "out", env=environ | {"FLAKEWARD_TOKEN": "wrong"})
+    assert refused.exit_code == 1 and "401: The token is missing or wrong" in refused.stderr
+
+
+def test_an_upload_is_retried_until_the_bot_is_back(world, run, monkeypatch):
+    world.environ["PORT"] = world.url.rpartition(":")[2]
+    world.stop_bot()
+    monkeypatch.setattr("flakeward_ci.client.time", type("Waiting", (), {"sleep": lambda _: world.start()}))
+    assert "Uploaded: 1 passed" in run("upload", passed(LEAK)).stdout
+
+
+@pytest.mark.parametrize(
+    ("environ", "expected"),
+    [
+        (
+            {"GITHUB_ACTIONS": "true", "GITHUB_EVENT_NAME": "push", "GITHUB_REF": "refs/tags/main"},
+            {"branch": "refs/tags/main"},
+        ),
+        (
+            {"GITHUB_ACTIONS": "true", "GITHUB_EVENT_NAME": "workflow_run", "GITHUB_REF": "refs/heads/main"},
+            {"branch": "workflow_run:main"},
+        ),
+        ({"GITHUB_ACTIONS": "true", "GITHUB_REF": "refs/heads/gh-readonly-queue/main/pr-12-abc"}, {"pr": "12"}),
+        (
+            {"BUILDKITE": "true", "BUILDKITE_BRANCH": "main", "BUILDKITE_PULL_REQUEST": "false"},
+            {"branch": "main", "pr": None},
+        ),
+        ({"GITLAB_CI": "true", "CI_JOB_NAME": "unit 1/3", "FLAKEWARD_JOB": "own"}, {"job": "own"}),
+        ({}, {"branch": None, "commit": None}),
+    ],
+)
+def test_the_job_is_read_from_the_environment(environ, expected):
+    assert {key: describe_job(environ).get(key) for key in expected} == expected
+
+
+class Issuer:
+    """GitHub's OIDC issuer, and the endpoint from which a job gets its token."""
+
+    def __init__(self, world):
+        self.key, self.claims = rsa.generate_private_key(65537, 2048), {}
+        self.url = f"{world.github.url}/_services/token"
+        public = json.loads(jwt.algorithms.RSAAlgorithm.to_jwk(self.key.public_key())) | {"kid": "k", "alg": "RS256"}
+        answers = {".well-known/openid-configuration": {"jwks_uri": f"{self.url}/keys"}, "keys": {"keys": [public]}}
+        world.github.app.get("/_services/token/<path:name>")(lambda name: answers.get(name) or {"value": self.token()})
+
+    def token(self, key=None):
+        claims = {"iss": self.url, "aud": "flakeward", "exp": time.time() + 60, "run_id": "5", "sha": "a" * 40}
+        claims |= {"repository": "acme/engine", "repository_id": "1", "ref": "refs/heads/main", "event_name": "push"}
+        return jwt.encode(claims | self.claims, key or self.key, "RS256", {"kid": "k"})
+
+
+def test_oidc_claims_decide_the_repository_and_the_branch(make_world, cli, tmp_path):
+    world = make_world(github_prefix="/api/v3")
+    issuer = Issuer(world)
+    world.environ["FLAKEWARD_TOKEN"] = ""
+    (tmp_path / "r.xml").write_bytes(junit(passed(LEAK)))
+
+    def upload(**claims):
+        issuer.claims = claims
+        environ = {"ACTIONS_ID_TOKEN_REQUEST_URL": f"{issuer.url}/ask?v=1", "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "t"}
+        return cli("upload", "r.xml", "--branch", "main", env=environ | {"FLAKEWARD_URL": world.url}).output
+
+    world.start()
+    assert "This route is closed" in upload()
+    world.start("oidc = true")
+    assert "on trunk" in upload()
+    for untrusted in ({"ref": "refs/heads/topic"}, {"ref": "refs/pull/3/merge"}, {"event_name": "pull_request_target"}):
+        assert "outside trunk" in upload(**untrusted)
+    assert "403" in upload(repository_id="99") and "403" in upload(repository="fork/engine", repository_id="99")
+    for invalid in ({"aud": "other"}, {"exp": 1}, {"iss": "https://issuer.example"}):
+        assert "401" in upload(**invalid)
+    forged = {"Authorization": f"Bearer {issuer.token(rsa.generate_private_key(65537, 2048))}"}
+    assert world.http.get(f"{world.url}/api/disabled", headers=forged).status_code == 401
+    world.github.exchanges.clear()  # The issuer is not part of GitHub's API.
