@@ -28,6 +28,7 @@ class Digest(_Table, frozen=True):
     at: Annotated[str, Meta(pattern=r"^([01]?\d|2[0-3]):[0-5]\d$")] = "09:00"
     days: Annotated[tuple[str, ...], Meta(min_length=1)] = DAY_NAMES
     timezone: str = "UTC"
+    owners: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for day in set(self.days) - set(DAY_NAMES):
@@ -56,7 +57,14 @@ class RepoSettings(_Table, frozen=True):
     publish_branch: Annotated[str, Meta(pattern=r"^([\w-]+([./][\w-]+)*)?$")] = ""
     artifacts: tuple[str, ...] = ("*junit*", "*test?report*", "*test?result*")
     platform_owners: dict[str, list[str]] = {}
+    people: dict[str, list[str]] = {}
+    allowed_groups: tuple[str, ...] = ()
     digests: tuple[Digest, ...] = (Digest(),)
+
+    def __post_init__(self) -> None:
+        channels = [(digest.channel or self.channel).lstrip("#") for digest in self.digests]
+        if len(set(channels)) < len(channels):
+            raise ValueError("Two `digests` go to one channel. Give each its own `channel`")
 
 
 class CommandNames(_Table, frozen=True):

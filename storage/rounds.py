@@ -75,3 +75,10 @@ def span(db: Store, lane_id: int) -> tuple[float, float]:
     end = "(SELECT {}(commit_at) FROM rounds WHERE lane_id = ?1)".format
     [(first, last)] = db.rows(f"SELECT {end('min')}, {end('max')}", lane_id)
     return first or 0, last or 0
+
+
+def longest_gap(db: Store, repo_id: int, since: float) -> float:
+    """The longest time between two trunk commits."""
+    gap = "first_at - lag(first_at) OVER (ORDER BY first_at)"
+    gaps = f"SELECT {gap} AS gap FROM commits WHERE repo_id = ? AND first_at >= ?"
+    return float(db.value(f"SELECT max(gap) FROM ({gaps})", repo_id, since) or 0)

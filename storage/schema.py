@@ -71,10 +71,12 @@ def m001_create(db: Database) -> None:
     -- Only for tests that have failed on trunk; any other test that has run is healthy.
     CREATE TABLE verdicts (
         test_id INTEGER, platform TEXT, repo_id INTEGER NOT NULL, state TEXT NOT NULL, last_at REAL NOT NULL,
-        review_at REAL, doc BLOB NOT NULL, PRIMARY KEY (test_id, platform)
+        review_at REAL, since REAL NOT NULL, red_jobs INTEGER NOT NULL, lost_seconds REAL NOT NULL,
+        flakes INTEGER NOT NULL, doc BLOB NOT NULL, PRIMARY KEY (test_id, platform)
     ) WITHOUT ROWID;
     CREATE INDEX verdicts_to_review ON verdicts (repo_id, platform, review_at) WHERE review_at IS NOT NULL;
-    CREATE INDEX verdicts_by_state ON verdicts (repo_id, state, last_at);
+    CREATE INDEX verdicts_by_state
+        ON verdicts (repo_id, state, test_id, platform, last_at, since, red_jobs, lost_seconds, flakes);
 
     CREATE TABLE issues (
         id INTEGER PRIMARY KEY AUTOINCREMENT, repo_id INTEGER NOT NULL, number INTEGER, token TEXT NOT NULL,

@@ -55,6 +55,27 @@ def test_the_form_on_the_page():
         expect(page.locator("#disabled")).to_contain_text("test_worker_shutdown")
 
 
+@needs_browser
+def test_the_shortcut_home_tab_and_expiry_on_the_page():
+    with demo() as url, page_at(url) as page:
+        chats, home = page.locator("#chats"), page.locator("#home")
+        type_command(page, "is test_allreduce_async red for everyone?")
+        page.locator(".person").hover()
+        page.get_by_role("button", name="Find tests in this").click()
+        expect(chats).to_contain_text("That message names 1 test")
+
+        type_command(page, "/disable test_allreduce_async for 30h")
+        expect(chats).to_contain_text("✓ filed as")
+        page.get_by_role("button", name="Skip a day").click()
+        chats.get_by_role("button", name="Extend 3 days").first.click()
+        expect(chats).to_contain_text("extended the disable")
+
+        page.get_by_role("button", name="App Home").click()
+        expect(home).to_contain_text("1 broken")
+        home.get_by_role("button", name="Enable").first.click()
+        expect(home).to_contain_text("enabled test_allreduce_async")
+
+
 def test_given_reports_replace_the_sample(tmp_path):
     report = tmp_path / "win-results.xml"
     report.write_bytes(junit(flaked(STEADY)))

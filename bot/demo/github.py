@@ -91,8 +91,9 @@ class FakeGitHub(StandIn):
         return response
 
     def deliver_webhooks(self, client: httpx.Client, bot_url: str) -> None:
-        while self.webhooks:
-            event, payload = self.webhooks.pop(0)
+        with self.lock:
+            waiting, self.webhooks[:] = list(self.webhooks), []
+        for event, payload in waiting:
             body = json.dumps(payload).encode()
             headers = {
                 "X-GitHub-Event": event,

@@ -6,8 +6,9 @@ from flask import Flask, Response, request
 
 from bot.demo.stage import CI_TOKEN, MAINTAINER, USER, Stage
 from bot.demo.standin import Json
+from bot.rules.durations import DAY
 from bot.settings import CommandNames
-from bot.slack.manifest import manifest
+from bot.slack.manifest import SHORTCUT, manifest
 
 
 def build_page(stage: Stage) -> Flask:
@@ -55,6 +56,12 @@ def build_page(stage: Stage) -> Flask:
                 slack.show(visitor.channel, given["text"], [], metadata={"by": USER})
             case "press":
                 visitor.press(given["button"], chat)
+            case "home":
+                visitor.open_home()
+            case "shortcut" if chat:
+                visitor.use_shortcut(SHORTCUT, {"text": chat.text, "blocks": chat.blocks})
+            case "skip-a-day":
+                stage.skip(DAY)
             case "search":
                 return {"options": visitor.search(given["action_id"], given["text"])}
             case "submit":

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from bot.demo import sample
 from bot.demo.page import build_page
-from bot.demo.stage import Stage
+from bot.demo.stage import MovableClock, Stage
 from bot.reports.files import read_paths
 from bot.reports.results import Report
 from bot.rules.durations import HOUR
 from bot.rules.jobs import Job
 from bot.server.http import HttpServer
 from bot.usecases import digest
-from bot.usecases.context import Clock
 from bot.usecases.recording import recording
 from flakeward_ci.platforms import Platforms
 
@@ -22,7 +21,7 @@ from flakeward_ci.platforms import Platforms
 @contextmanager
 def running_demo(reports: Sequence[Path], port: int) -> Iterator[str]:
     """Gives the page's address."""
-    clock = Clock()
+    clock = MovableClock()
     # Each argument is a job on its own commit, and its path may name its platform.
     own = [
         (
@@ -43,10 +42,11 @@ def running_demo(reports: Sequence[Path], port: int) -> Iterator[str]:
         repo = stage.start_bot().bot.repo()
         stage.wait_until_idle()
         jobs: Iterable[tuple[Job, list[Report]]] = own or sample.history(clock.now(), f"{page.url}/logs")
-        with recording(repo) as recorder:
+        # Two weeks arrive at once here, so the digest tells of them, in place of a message for each.
+        with recording(repo, quiet=True) as recorder:
             for job, files in jobs:
                 recorder.add(job, files)
-        digest.send(repo, repo.settings.digests[0])
+        digest.send(repo, repo.settings.digests[0], {})
         stage.wait_until_idle()
         yield page.url
 

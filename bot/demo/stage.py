@@ -19,8 +19,15 @@ MAINTAINER = "maintainer"
 CI_TOKEN = "stand-in-ci-token"
 
 
+class MovableClock(Clock):
+    offset = 0.0
+
+    def now(self) -> float:
+        return time.time() + self.offset
+
+
 class Stage:
-    def __init__(self, folder: Path, clock: Clock, github_prefix: str = "") -> None:
+    def __init__(self, folder: Path, clock: MovableClock, github_prefix: str = "") -> None:
         self.clock = clock
         self.http = httpx.Client(timeout=60, trust_env=False)
         self.slack = slack.FakeSlack(clock, list(SCOPES))
@@ -49,6 +56,7 @@ class Stage:
             "PORT": "0",
         }
         self.url = ""
+        self.webhooks_arrive = True
         self.send = people.over_http(self.http, lambda: self.url)
         self.service: Service | None = None
 
@@ -74,6 +82,22 @@ class Stage:
             if time.monotonic() > deadline:
                 raise TimeoutError("the outbox did not come to rest")
             time.sleep(0.002)
+
+    def skip(self, seconds: float) -> None:
+        """Moves the clock, and does what the scheduler would have done."""
+        self.clock.offset += seconds
+        if self.service:
+            self.service.worker.wake()
+            self.service.poll()
+            self.settle()
+            self.service.do_chores()
+            self.settle()
+
+    def settle(self) -> None:
+        self.wait_until_idle()
+        while self.webhooks_arrive and self.github.webhooks:
+            self.github.deliver_webhooks(self.http, self.url)
+            self.wait_until_idle()
 
     def close(self) -> None:
         self.stop_bot()

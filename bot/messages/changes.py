@@ -3,14 +3,30 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from bot.messages import words
-from bot.messages.parts import Button, Code, Line, Link, Message, Note, Part, Progress, Span, buttons, line, message
-from bot.rules.changes import Change
-from bot.rules.disables import Hold, Issue, Kind, Scope
-from bot.rules.intents import ShowStatus, Undo
+from bot.messages.parts import (
+    Button,
+    Buttons,
+    Code,
+    Line,
+    Link,
+    Message,
+    Note,
+    Part,
+    Progress,
+    Span,
+    When,
+    buttons,
+    line,
+    message,
+)
+from bot.rules.changes import Actor, Change
+from bot.rules.disables import Hold, Issue, Kind, Scope, union_of
+from bot.rules.durations import DAY, SNOOZE
+from bot.rules.intents import Enable, Extend, ShowStatus, Triage, Undo
 from flakeward_ci.identity import Test
 
 _SHOWN = 8
-_ICONS = {"disable": "🔕", "enable": "🔔", "expire": "⏰", "undo": "↩️"}
+_ICONS = {"disable": "🔕", "enable": "🔔", "expire": "⏰", "undo": "↩️", "claim": "🙋", "snooze": "💤"}
 
 
 def describe(change: Change) -> list[Span]:
@@ -35,8 +51,14 @@ def describe(change: Change) -> list[Span]:
             return [who, " confirmed the disable of ", *what]
         case "pause" | "resume":
             return [who, f" {change.action}d automatic changes"]
-        case "note":
-            return [who, " marked ", *what]
+        case "extend":
+            return [who, " extended the disable of ", *what, *words.until(change.terms)]
+        case "claim":
+            return [who, " is looking into ", *what]
+        case "snooze":
+            return [who, " snoozed ", *what, f" for {words.length(SNOOZE)}"]
+        case "dismiss":
+            return [who, " marked ", *what, " as not flaky, so flakeward will neither mute nor excuse it"]
 
 
 def headline(change: Change) -> Line:
@@ -78,7 +100,7 @@ def still_held(test: Test, platform: str, tags: Collection[str], hold: Hold) -> 
     elif not through:
         cause = "all platforms are listed"
     where = f" on {platform}" if platform else ""
-    return line(f"⚠️ Still {words.state(hold.terms)}{where}, because {cause} (", words.issue_link(hold.issue), ").")
+    return line(f"⚠️ Still {words.state(hold.terms)}{where}, because {cause}", words.in_brackets(hold.issue), ".")
 
 
 def unchanged(tests: tuple[Test, ...], kind: Kind, already: str, effects: Iterable[Part]) -> Message:
@@ -155,6 +177,12 @@ def many_changed_on_github(changes: Sequence[Change], log_command: str) -> Messa
     )
 
 
+def withdrawn(change: Change) -> Message:
+    return message(
+        line("↩️ A change to ", words.names(change.tests, change.kind), " was undone, because GitHub refused it.")
+    )
+
+
 def write_failed(change: Change, reason: str, holds: Sequence[Hold]) -> Message:
     return message(
         line("❌ GitHub refused this change, so it is undone: ", describe(change), "."),
@@ -162,3 +190,25 @@ def write_failed(change: Change, reason: str, holds: Sequence[Hold]) -> Message:
         now_stands(holds) if len(change.tests) == 1 else None,
         Note("Check that the bot may write issues in the repository, then ask again."),
     )
+
+
+def already_claimed(test: Test, claimer: Actor) -> Message:
+    said = line(words.person(claimer), " is already looking into ", words.name(test), ".")
+    return message(said, buttons(Button("Take it over", Triage(test, "claim", takes_over=True))), refused=True)
+
+
+def extend_buttons(issue: Issue) -> Buttons | None:
+    expires, tests = issue.listing.terms.expires or 0, tuple(entry.test for entry in issue.listing.entries)
+    return buttons(
+        Button("Extend 3 days", Extend(issue.id, expires, 3 * DAY)),
+        Button("Extend 2 weeks", Extend(issue.id, expires, 14 * DAY)),
+        Button("Enable now", Enable(tests, union_of(e.platforms for e in issue.listing.entries), kind=issue.kind)),
+    )
+
+
+def reminder(issue: Issue, disabler: Actor | None) -> Message:
+    what = words.names(tuple(entry.test for entry in issue.listing.entries), issue.kind)
+    whose = [words.person(disabler), ": "] if disabler and disabler.slack_id else []
+    ends = When(issue.listing.terms.expires or 0)
+    said = line("⏰ ", whose, "The disable of ", what, " ends ", ends, words.in_brackets(issue), ".")
+    return message(said, extend_buttons(issue))

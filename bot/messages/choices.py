@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from bot.messages import words
-from bot.messages.parts import Button, Code, Message, Part, buttons, line, message
-from bot.rules.intents import Disable, Enable
-from bot.rules.verdicts import Verdict
+from bot.messages.parts import Button, Buttons, Code, Message, Part, buttons, line, message
+from bot.rules.intents import Disable, Enable, ShowStatus
+from bot.rules.verdicts import Verdict, scope_of
 from flakeward_ci.identity import Test
 
 SHOWN = 5
@@ -34,7 +34,7 @@ def options(candidates: Sequence[Candidate], button: Callable[[Test], Button]) -
 
 def which_test(
     typed: str,
-    found: Literal["several", "near"],
+    found: Literal["several", "near", "not disabled"],
     candidates: Sequence[Candidate],
     button: Callable[[Test], Button],
     last_resort: Button | None = None,
@@ -43,7 +43,7 @@ def which_test(
         opening = line(Code(typed), f" fits {len(candidates):,} tests. Which one?")
     else:
         nearest = " The nearest:" if candidates else " Check the spelling, or try a part of the name."
-        opening = line("No test is named ", Code(typed), ".", nearest)
+        opening = line(f"No {'' if found == 'near' else 'disabled '}test is named ", Code(typed), ".", nearest)
     otherwise = line("Or use the name as typed. If it is wrong, nothing is skipped.") if found == "near" else None
     ending = [otherwise, buttons(last_resort)] if last_resort else []
     return message(opening, options(candidates, button), ending, refused=True)
@@ -72,6 +72,24 @@ def which_job(typed: str, offers: Sequence[Disable | Enable], anyway: Disable | 
     return message(
         line(opening, Code(typed), ".", " The nearest:" if offers else ""),
         (part for offer in offers[:SHOWN] for part in (line(Code(offer.tests[0].name)), buttons(act_button(offer)))),
-        [line("Or use the name as typed."), buttons(act_button(anyway, " anyway"))] if anyway else None,
+        [line("Or use the name as typed.") if offers else None, buttons(act_button(anyway, " anyway"))]
+        if anyway
+        else None,
         refused=True,
     )
+
+
+def ask_again(test: Test, news: str, status: Message, intent: Disable | Enable) -> Message:
+    facts = [part for part in status.parts if not isinstance(part, Buttons)]
+    opening = line("Nothing changed: ", words.name(test), f" {news} since that message.")
+    return message(opening, facts, buttons(act_button(intent, " anyway")), refused=True)
+
+
+def mentioned(candidates: Sequence[Candidate]) -> Message:
+    if not candidates:
+        return message(line("That message names no test that a report has held."))
+    parts: list[Part | None] = [line(f"That message names {words.count(len(candidates), 'test')}.")]
+    for test, verdicts in candidates[:10]:
+        parts.append(line(words.name(test), f" · {trouble(verdicts) or 'no trouble on trunk'}"))
+        parts.append(buttons(Button("Status", ShowStatus(test)), act_button(Disable((test,), scope_of(verdicts)))))
+    return message(parts, words.more(len(candidates), 10), stays=True)

@@ -3,7 +3,8 @@
 from bot.messages.parts import Bold, Code, Message, Note, line, message
 
 COMMANDS = {
-    "{disable} X on rocm, win for 3d because …": "skip a test; all after its name is optional",
+    "{disable} X on rocm, win for 3d because …": "skip a test; only X is needed",
+    "{disable}": "do so in a form",
     "{enable} X on rocm": "run it again",
     "{flaky} mute X": "keep running it, but never let it fail CI",
     "{disable} job J": "skip a whole CI job; {enable} job J brings it back",
@@ -11,9 +12,10 @@ COMMANDS = {
     "{flaky} status X": "is it flaky, broken or disabled, and since when",
     "{flaky} why 123": "is this pull request, or this run, red because of me?",
     "{flaky} skips rocm": "tests that are skipped in their source on some platforms",
-    "{flaky} list": "what is disabled",
+    "{flaky} list": "what is disabled; add a platform, @owner or mine to filter this, top and log",
     "{flaky} top": "the flaky tests that cost most",
     "{flaky} log": "who changed what, and why",
+    "{flaky} home": "the overview on the app's Home tab",
     "{flaky} digest": "the news since the last digest",
     "{flaky} pause": "stop automatic changes, until {flaky} resume",
     "{flaky} confirm": "old issues that wait for a maintainer's word",

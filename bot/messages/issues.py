@@ -96,6 +96,10 @@ def change_comment(change: Change, issue: Issue) -> str:
     did = {"disable": _verb(issue.listing.terms), "enable": "enabled", "undo": "undid the last change to"}.get(
         change.action
     )
+    if change.action == "extend":
+        return f"{_who(change)} extended this until {iso(issue.listing.terms.expires or 0)}."
+    if change.action == "dismiss":
+        return f"{_who(change)} marked this as not flaky, so it is no longer muted."
     if change.action == "expire":
         return "The time set for this disable is up, so CI runs it again."
     edits = [edit for issue_id, edit in change.steps if issue_id == issue.id]

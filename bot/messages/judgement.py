@@ -7,9 +7,9 @@ from bot.messages import changes, choices, words
 from bot.messages.parts import Bold, Button, Line, Link, Message, Note, Quote, buttons, line, message
 from bot.rules.changes import Change
 from bot.rules.disables import Scope
-from bot.rules.intents import Approve, Disable, ShowStatus
+from bot.rules.intents import Approve, Disable, ShowStatus, Triage
 from bot.rules.policy import Decision
-from bot.rules.verdicts import Verdict
+from bot.rules.verdicts import Verdict, scope_of
 from flakeward_ci.identity import Test
 
 _SHOWN = 5
@@ -64,7 +64,8 @@ def broken(tests: Sequence[Test], verdicts: Sequence[Verdict], error: str, muted
         line("Its automatic mute excuses nothing while it is broken.") if muted else None,
         Note("This looks like a real regression, so flakeward will not disable it. Revert or fix the commit."),
         buttons(
-            choices.act_button(Disable(tuple(tests), () if "" in platforms else platforms)),
+            choices.act_button(Disable(tuple(tests), scope_of(verdicts))),
+            Button("Claim", Triage(tests[0], "claim")),
             Button("Status", ShowStatus(tests[0])),
         ),
     )

@@ -26,7 +26,8 @@ def paged(
     heading: str, empty: str, rows: Sequence[Row], show: Callable[[Row], Sequence[Part | None]], page: Page
 ) -> Message:
     if not rows:
-        return message(line(empty))
+        filters = page.command.partition(" ")[2]
+        return message(line(empty, filters and f" (Filter: {filters})"))
     last = (len(rows) - 1) // PAGE + 1
     number = min(page.number, last)
     return message(
@@ -55,16 +56,21 @@ def disabled(holds: Sequence[Hold], page: Page) -> Message:
     return paged(f"{len(holds):,} disabled", "Nothing is disabled.", holds, hold_row, page)
 
 
-def top(ranked: Sequence[int], details: Callable[[int], tuple[Test, Sequence[Verdict]]], page: Page) -> Message:
-    def show(test_id: int) -> list[Part | None]:
-        test, verdicts = details(test_id)
-        flakes = words.count(sum(verdict.flakes for verdict in verdicts), "flake")
-        return [
-            line(words.name(test), f" · {choices.trouble(verdicts)} · {flakes}"),
-            buttons(Button("Status", ShowStatus(test))),
-        ]
+def flaky_row(test: Test, verdicts: Sequence[Verdict]) -> list[Part | None]:
+    flaky = [verdict for verdict in verdicts if verdict.state == "flaky"]
+    red_jobs, seconds = sum(v.red_jobs for v in flaky), sum(v.lost_seconds for v in flaky)
+    said = words.count(sum(verdict.flakes for verdict in flaky), "flake")
+    said += f", {words.count(red_jobs, 'red job')}" if red_jobs else ""
+    said += f", {words.length(seconds)} lost" if seconds else ""
+    return [
+        line(words.name(test), f" · {choices.trouble(verdicts)} · {said}"),
+        buttons(Button("Status", ShowStatus(test))),
+    ]
 
-    return paged(words.count(len(ranked), "flaky test"), "No test is flaky.", ranked, show, page)
+
+def top(ranked: Sequence[int], details: Callable[[int], tuple[Test, Sequence[Verdict]]], page: Page) -> Message:
+    heading = f"{words.count(len(ranked), 'flaky test')}, by the CI jobs and time lost in 14 days"
+    return paged(heading, "No test is flaky.", ranked, lambda test_id: flaky_row(*details(test_id)), page)
 
 
 def log(entries: Sequence[Change], page: Page) -> Message:
@@ -102,6 +108,7 @@ class SkipGroup(NamedTuple):
     reason: str
     since: float
     from_the_start: bool  # It was already skipped in the first report.
+    latest: float
     tests: BitMap
 
 

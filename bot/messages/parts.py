@@ -83,7 +83,15 @@ class Progress(_Piece, frozen=True):
     issue_id: int
 
 
-Part = Title | Line | Note | Quote | Buttons | Divider | Progress
+class Chart(_Piece, frozen=True):
+    """A bar for each label."""
+
+    title: str
+    series: str
+    bars: tuple[tuple[str, int], ...]
+
+
+Part = Title | Line | Note | Quote | Buttons | Divider | Progress | Chart
 
 
 class Message(Struct, frozen=True, omit_defaults=True):

@@ -3,7 +3,22 @@
 import re
 
 from bot.messages import words
-from bot.messages.parts import Bold, Buttons, Code, Line, Link, Message, Note, Part, Person, Quote, Span, Title, When
+from bot.messages.parts import (
+    Bold,
+    Buttons,
+    Chart,
+    Code,
+    Line,
+    Link,
+    Message,
+    Note,
+    Part,
+    Person,
+    Quote,
+    Span,
+    Title,
+    When,
+)
 from bot.rules.intents import Say
 
 
@@ -25,6 +40,12 @@ def _span(span: Span, links: bool) -> str:
             return words.moment(span.at)
 
 
+def chart_as_line(chart: Chart) -> Line:
+    highest = max(value for _, value in chart.bars) or 1
+    bars = "".join("·▁▂▃▄▅▆▇█"[-(-8 * value // highest)] for _, value in chart.bars)
+    return Line((f"{chart.title}: {chart.bars[0][0]} ", Code(bars), f" {chart.bars[-1][0]}, at most {highest:,}"))
+
+
 def as_text(message: Message) -> str:
     return printable("\n".join(text for part in message.parts if (text := _part(part)) is not None))
 
@@ -42,6 +63,8 @@ def _part(part: Part) -> str | None:
             return part.text
         case Quote():
             return "\n".join(f"    {line}" for line in part.text.splitlines())
+        case Chart():
+            return line_text(chart_as_line(part))
         case Buttons():
             onward = [f"{b.label}: {b.intent.text}" for b in part.buttons if isinstance(b.intent, Say)]
             return " · ".join(onward) or None

@@ -2,12 +2,15 @@
 
 import shlex
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from bot.messages import changes, choices, words
 from bot.messages.parts import (
     Bold,
     Button,
+    Chart,
+    Divider,
     Line,
     Link,
     Message,
@@ -19,10 +22,10 @@ from bot.messages.parts import (
     line,
     message,
 )
-from bot.rules.changes import Change
+from bot.rules.changes import Actor, Change
 from bot.rules.disables import Hold
-from bot.rules.intents import Disable, Enable
-from bot.rules.verdicts import Verdict
+from bot.rules.intents import Disable, Enable, Triage
+from bot.rules.verdicts import Verdict, scope_of
 from flakeward_ci.identity import Test
 
 _MARKS = {"passed": "🟩", "flaked": "🟨", "failed": "🟥"}
@@ -45,27 +48,73 @@ class SeenError(NamedTuple):
     on_trunk: bool
 
 
+class Outlook(NamedTuple):
+    """How far a disabled test is from being enabled."""
+
+    passes: int
+    needed: int
+    isolated: bool
+    automatic: bool
+
+
 class Status(NamedTuple):
     test: Test
     platforms: Sequence[OnPlatform]
     errors: Sequence[SeenError]
+    daily_failures: Sequence[tuple[float, int]]
     holds: Sequence[Hold]
     last_change: Change | None
+    outlook: Outlook | None
+    owners: Sequence[str]
+    claimed_by: Actor | None
+    set_aside: str
     can_mute: bool
 
 
 def status(facts: Status) -> Message:
     verdicts = [row.verdict for row in facts.platforms]
+    bars = tuple((f"{datetime.fromtimestamp(day, UTC):%b %d}", count) for day, count in facts.daily_failures)
     return message(
         line(_summary(facts.test, verdicts)),
         standing(facts.holds),
         _last_change(facts.last_change) if facts.holds else None,
+        _outlook(facts.outlook) if facts.outlook else None,
+        _people(facts),
+        Divider() if facts.platforms else None,
         (part for row in facts.platforms[:12] for part in _platform(row)),
+        words.more(len(facts.platforms), 12),
+        Chart("Failures a day on trunk", "Failures", bars) if any(count for _, count in bars) else None,
         (part for error in facts.errors[:3] for part in _error(error)),
-        words.more(len(facts.errors), 3),
+        line(f"… and {words.count(len(facts.errors) - 3, 'other error')}.") if facts.errors[3:] else None,
         _reproduce(facts.test) if facts.errors else None,
         buttons(*_actions(facts)),
     )
+
+
+def _outlook(outlook: Outlook) -> Line:
+    kind = "isolated reruns" if outlook.isolated else "runs in a row"
+    progress = f"It has passed {outlook.passes:,} of the {outlook.needed:,} {kind} that would show it fixed"
+    if outlook.passes >= outlook.needed:
+        progress = f"It has passed {outlook.passes:,} {kind}, enough to call it fixed"
+    return line(progress, "; flakeward then brings it back." if outlook.automatic else "; a person must enable it.")
+
+
+def _people(facts: Status) -> Line | None:
+    aside = {"snooze": " · snoozed", "dismiss": " · marked not flaky"}.get(facts.set_aside, "")
+    claim = [" · ", words.person(facts.claimed_by), " is looking into it"] if facts.claimed_by else []
+    return (
+        line(f"Owner: {', '.join(facts.owners[:5]) or 'none listed'}", claim, aside)
+        if facts.owners or claim or aside
+        else None
+    )
+
+
+def triage_buttons(test: Test) -> list[Button]:
+    return [
+        Button("Claim", Triage(test, "claim")),
+        Button("Snooze", Triage(test, "snooze")),
+        Button("Not flaky", Triage(test, "dismiss")),
+    ]
 
 
 def standing(holds: Sequence[Hold]) -> Line:
@@ -89,7 +138,9 @@ def _summary(test: Test, verdicts: Sequence[Verdict]) -> list[Span]:
 def _last_change(change: Change | None) -> Line | None:
     if not change:
         return None
-    return line("By ", words.person(change.actor), ", ", When(change.at), change.reason and f": {change.reason}")
+    return line(
+        "By ", words.person(change.actor), ", ", When(change.at), change.reason and f", because {change.reason}", "."
+    )
 
 
 def evidence(verdict: Verdict) -> list[Span]:
@@ -102,17 +153,24 @@ def _platform(row: OnPlatform) -> list[Part]:
     verdict = row.verdict
     held = f" · {words.state(row.hold.terms)}" if row.hold else ""
     counts = f"{words.count(row.failures, 'failure')}, {words.count(row.successes, 'success', 'successes')}"
-    return [
-        line(Bold(words.platform(verdict.platform)), f": {verdict.state} ", evidence(verdict), held),
-        line("".join(_MARKS[mark] for mark in row.recent), f" {counts}"),
-    ]
+    strip = "".join(_MARKS[mark] for mark in row.recent)
+    heading = line(Bold(words.platform(verdict.platform)), f": {verdict.state} ", evidence(verdict), held)
+    # A healthy platform's strip would say nothing.
+    if verdict.state == "healthy" and set(row.recent) <= {"passed"}:
+        return [line(heading.spans, f"{' ' if held else ''}· {counts}")]
+    return [heading, line(f"{strip} {counts}")]
 
 
 def _error(error: SeenError) -> list[Part]:
     where = f"on {words.listed(map(words.platform, error.platforms))}" if error.on_trunk else "outside trunk"
     log: list[Span] = [" · ", Link("log", error.url)] if error.url else []
     return [
-        line(Bold("Error"), f" {words.count(error.times, 'time')} {where}, last ", When(error.at), log),
+        line(
+            Bold("Error"),
+            f" {'once' if error.times == 1 else f'{error.times:,} times'} {where}, last ",
+            When(error.at),
+            log,
+        ),
         Quote(error.headline or "(the report holds no error text)"),
     ]
 
@@ -136,11 +194,15 @@ def _reproduce(test: Test) -> list[Part]:
 def _actions(facts: Status) -> list[Button | None]:
     tests = (facts.test,)
     failing = [row.verdict for row in facts.platforms if row.verdict.state != "healthy" and not row.hold]
-    platforms = tuple(verdict.platform for verdict in failing)
-    scope = () if "" in platforms else platforms
-    only_flaky = all(verdict.state == "flaky" for verdict in failing)
+    scope = scope_of(failing)
+    flaky = bool(failing) and all(verdict.state == "flaky" for verdict in failing)
+    troubled = any(row.verdict.state != "healthy" for row in facts.platforms)
+    claim, snooze, dismiss = triage_buttons(facts.test)
     return [
+        choices.act_button(Disable(tests, scope, "mute")) if flaky and facts.can_mute else None,
         choices.act_button(Disable(tests, scope)) if failing else None,
-        choices.act_button(Disable(tests, scope, "mute")) if failing and only_flaky and facts.can_mute else None,
         choices.act_button(Enable(tests)) if facts.holds else None,
+        claim if troubled or facts.holds else None,
+        snooze if flaky and not facts.set_aside else None,
+        dismiss if any(row.verdict.state == "flaky" for row in facts.platforms) and not facts.set_aside else None,
     ]

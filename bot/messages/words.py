@@ -93,14 +93,18 @@ def until(terms: Terms | None) -> list[Span]:
 
 
 def issue_link(issue: Issue) -> Span:
-    return Link(f"#{issue.number}", issue.url) if issue.number else "issue not filed yet"
+    return Link(f"#{issue.number}", issue.url)
+
+
+def in_brackets(issue: Issue) -> list[Span]:
+    return [" (", issue_link(issue), ")"] if issue.number else []
 
 
 def hold(held: Hold) -> list[Span]:
     where = f" on {scope(held.entry.platforms)}" if held.issue.kind == "tests" else ""
     broken = listed(map(platform, held.broken_on))
     suspended = broken and f", but that excuses nothing on {broken} while it is broken there"
-    return [state(held.terms, held.issue.kind), where, *until(held.terms), " (", issue_link(held.issue), ")", suspended]
+    return [state(held.terms, held.issue.kind), where, *until(held.terms), *in_brackets(held.issue), suspended]
 
 
 def more(total: int, shown: int, hint: str = "") -> Line | None:

@@ -13,10 +13,15 @@ class Actor(Struct, frozen=True, array_like=True):
     via: Literal["slack", "terminal", "github", "flakeward"]
     slack_id: str = ""
 
+    def is_same(self, other: "Actor") -> bool:
+        return self.slack_id == other.slack_id if self.slack_id else self == other
+
 
 FLAKEWARD = Actor("flakeward", "flakeward")
 
-Action = Literal["disable", "enable", "undo", "edit", "expire", "pause", "resume", "confirm", "note"]
+Action = Literal[
+    "disable", "enable", "undo", "edit", "extend", "expire", "pause", "resume", "confirm", "claim", "snooze", "dismiss"
+]
 
 
 class Change(Struct, omit_defaults=True):
@@ -29,6 +34,7 @@ class Change(Struct, omit_defaults=True):
     platforms: Scope = ()
     terms: Terms | None = None
     steps: tuple[tuple[int, Edit], ...] = ()  # With the id of each edit's issue.
-    overrules: bool = False  # It reverses flakeward's own judgement, which must then leave the test alone.
+    # True if it reverses flakeward's own judgement, which must then leave the test alone; False if it ends that.
+    overrules: bool | None = None
     url: str = ""  # The log that led to it.
     id: int = 0

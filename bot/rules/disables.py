@@ -29,7 +29,7 @@ class Terms(Struct, frozen=True, omit_defaults=True):
         return (self.mode, self.expires) == (other.mode, other.expires)
 
 
-class Entry(Struct, frozen=True, array_like=True):
+class Entry(NamedTuple):
     test: Test
     platforms: Scope = ()
 
@@ -96,6 +96,7 @@ class Issue(Struct, omit_defaults=True):
     comment_id: int | None = None
     comment_digest: str = ""
     changed_at: float = 0
+    disabled_at: float = 0  # Since when it has disabled something without a break.
     duplicate_of: int | None = None
     # Since the last change: the link to a job that obeyed it, and whether one was found that did not.
     obeyed_by: str | None = None

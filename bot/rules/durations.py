@@ -7,6 +7,7 @@ from flakeward_ci.refusal import Refused
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+SNOOZE = 7 * DAY
 LONGEST_DISABLE = 366 * DAY
 
 _UNITS = {"m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY, "mo": 30 * DAY}

@@ -33,6 +33,7 @@ class Failure(NamedTuple):
     passed: bool
     signature: str
     url: str = ""
+    lost_seconds: float = 0
 
 
 class History(NamedTuple):

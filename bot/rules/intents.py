@@ -1,5 +1,7 @@
 """What a person asks for, once it is clear: by a command, a button or a form."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from bot.rules.disables import Kind, Mode, Scope
@@ -57,4 +59,16 @@ class Pause(_Intent, frozen=True):
     reason: str = ""
 
 
-Intent = Disable | Enable | Undo | ShowStatus | Say | Confirm | Approve | Pause
+class Triage(_Intent, frozen=True):
+    test: Test
+    action: Literal["claim", "snooze", "dismiss"]
+    takes_over: bool = False
+
+
+class Extend(_Intent, frozen=True):
+    issue_id: int
+    expires: float  # As the button's message showed it, so that a second press adds nothing.
+    seconds: float
+
+
+Intent = Disable | Enable | Undo | ShowStatus | Say | Confirm | Approve | Pause | Triage | Extend

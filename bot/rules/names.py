@@ -8,7 +8,7 @@ from flakeward_ci.identity import Test, clean_path, from_node_id, is_python, loc
 _MAIN = re.compile(r"^[_*]*main[_*]*\. ?")
 _PREFIX = re.compile(r"^(?:DISABLED|FAILED|FAIL|ERROR|RERUN|FLAKY):? +(?:\[[\d.]+s\] +)?", re.IGNORECASE)
 _GO_FAILURE = re.compile(r"--- FAIL: (\S+)")
-_QUOTES = "`'\"‘’“”*"
+_QUOTES = "`'\"‘’“”"
 
 
 def from_label(text: str) -> Test | None:
@@ -32,6 +32,7 @@ def from_path(text: str) -> Test | None:
 def readings(typed: str) -> list[Test]:
     """Every test that the text may mean, most literal first. Only the known tests can tell which is right."""
     texts = [typed, unquote(typed)]
+    texts.append(re.sub(r"^\*([^*]+)\*$", r"\1", texts[-1]))  # Pasted in bold.
     texts.append(unquote(_PREFIX.sub("", texts[-1])))
     texts.append(texts[-1].translate(str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "—": "--"})))
     texts.append(re.sub(r" #\d+$", "", texts[-1]))  # GitHub shows the number after the title.
@@ -46,7 +47,7 @@ def readings(typed: str) -> list[Test]:
 
 def unquote(text: str) -> str:
     text = text.strip()
-    while len(text) > 2 and text[0] in _QUOTES and text[-1] in _QUOTES and "*" not in (text[0], text[-1]):
+    while len(text) > 2 and text[0] in _QUOTES and text[-1] in _QUOTES:
         text = text[1:-1].strip()
     return text
 

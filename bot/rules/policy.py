@@ -7,7 +7,7 @@ from bot.rules.changes import Change
 from bot.rules.disables import Hold, Scope, each_alone, within
 from bot.rules.durations import DAY
 from bot.rules.evidence import same_error
-from bot.rules.verdicts import Verdict
+from bot.rules.verdicts import Verdict, scope_of
 from flakeward_ci.identity import Test
 from flakeward_ci.platforms import applies
 
@@ -35,20 +35,15 @@ class Situation(NamedTuple):
 
 
 def is_overruled(changes: Sequence[Change]) -> bool:
-    """A person's Undo or "Not flaky" holds until a person disables the test."""
-    by_people = (c for c in changes if c.actor.via != "flakeward" and (c.overrules or c.action == "disable"))
-    return next((change.overrules for change in by_people), False)
+    """A person's Undo or "Not flaky" holds until a person disables the test, or takes that back."""
+    decisive = (c for c in changes if c.actor.via != "flakeward" and (c.overrules is not None or c.action == "disable"))
+    return next((bool(change.overrules) for change in decisive), False)
 
 
 def newly_broken(test: Test, old: Sequence[Verdict], new: Sequence[Verdict]) -> Decision | None:
     known = {verdict.platform for verdict in old if verdict.breakage}
     fresh = [verdict for verdict in new if verdict.breakage and verdict.platform not in known]
-    return Decision("broken", test, _scope(fresh), "broken", fresh) if fresh else None
-
-
-def _scope(verdicts: Sequence[Verdict]) -> Scope:
-    platforms = tuple(sorted(verdict.platform for verdict in verdicts))
-    return () if "" in platforms else platforms
+    return Decision("broken", test, scope_of(fresh), "broken", fresh) if fresh else None
 
 
 def to_disable(case: Situation) -> Decision | None:
@@ -67,7 +62,7 @@ def to_disable(case: Situation) -> Decision | None:
     if widespread and not any(_enabled_at(case, verdict) > verdict.flaked_commit_at for verdict in case.verdicts):
         return Decision("disable", case.test, (), "everywhere", alike)
     why: Literal["again", "spread", "flaky"] = "spread" if case.holds else "flaky"
-    return Decision("disable", case.test, _scope(due), "again" if _enabled_at(case, due[0]) else why, due)
+    return Decision("disable", case.test, scope_of(due), "again" if _enabled_at(case, due[0]) else why, due)
 
 
 def _lists(hold: Hold, platform: str, case: Situation) -> bool:

@@ -1,7 +1,7 @@
 """The verdict on a test, per platform: healthy, flaky, broken or unknown."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -16,8 +16,8 @@ State = Literal["healthy", "flaky", "broken", "unknown"]
 HISTORY = 90 * DAY
 ROUNDS_PER_LANE = 2000
 FAILURES_PER_TEST = 150
-# A lane that has stopped running the test says nothing about it any more.
-STALE = 14 * DAY
+# Costs and lists cover this long. A lane that has not run the test in it says nothing about it any more.
+RECENT = 14 * DAY
 # Two flakes further apart than this many runs may be the stray failures that any test has.
 RELATED_WITHIN = 120
 RELATED_ELSEWHERE_WITHIN = 60
@@ -53,6 +53,15 @@ class Verdict(Struct, omit_defaults=True):
     convincing: bool = False  # Enough to disable it.
     passes: int = 0
     passes_needed: int = 0
+    # What its recent flakes cost:
+    red_jobs: int = 0
+    lost_seconds: float = 0
+
+
+def scope_of(verdicts: Iterable[Verdict]) -> tuple[str, ...]:
+    """The platforms to disable on. A job with no platform is reached only by all."""
+    platforms = tuple(sorted({verdict.platform for verdict in verdicts}))
+    return () if "" in platforms else platforms
 
 
 def judge(histories: Sequence[History], now: float, previous: Sequence[Verdict] = ()) -> list[Verdict]:
@@ -66,7 +75,7 @@ def judge(histories: Sequence[History], now: float, previous: Sequence[Verdict] 
         if platform in spells:
             _add_flakiness(verdict, spells[platform], evidence.flakes, recovery.recovery(platform, spells), now)
         broken, undecided = (
-            [streak for streak in streaks if streak.history.platform == platform and now - streak.end < STALE]
+            [streak for streak in streaks if streak.history.platform == platform and now - streak.end < RECENT]
             for streaks in (evidence.broken, evidence.undecided)
         )
         if broken:
@@ -102,6 +111,9 @@ def _add_flakiness(
     recent = min(sum(len(lane.runs) for lane in lanes), _LEAST_RUNS_FOR_A_RATE)
     verdict.runs = max(recovery.runs_between(lanes, first.run[0]), recent, len(spell))
     verdict.signatures = tuple(text for text, _ in Counter(f.failure.signature for f in spell).most_common(5))
+    costly = [flake.failure for flake in spell if now - flake.failure.at < RECENT]
+    verdict.red_jobs = sum(not failure.passed for failure in costly)
+    verdict.lost_seconds = round(sum(failure.lost_seconds for failure in costly))
     verdict.usual_error = usual_error(spell)
     verdict.passes, verdict.passes_needed = quiet.passes, quiet.needed
     if quiet.complete:

@@ -60,6 +60,10 @@ class Slack:
             response = WebhookClient(url, timeout=_TIMEOUT, retry_handlers=[]).send_dict(body)
         except (OSError, HTTPException) as error:
             raise Later(f"Slack cannot be reached ({type(error).__name__})") from None
+        # This address does not always say what it disliked, and a chart is the likeliest cause.
+        unusual = any(block["type"] == "data_visualization" for block in body["blocks"])
+        if response.status_code in (400, 500) and unusual:
+            raise SlackRefused("the reply", "invalid_blocks")
         if response.status_code == 429 or (response.status_code >= 500 and "invalid_blocks" not in response.body):
             raise Later(f"Slack failed with {response.status_code}")
         if response.status_code != 200:

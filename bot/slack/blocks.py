@@ -12,6 +12,7 @@ from bot.messages import words
 from bot.messages.parts import (
     Bold,
     Buttons,
+    Chart,
     Code,
     Divider,
     Line,
@@ -121,6 +122,13 @@ def _other(part: Part, token: str) -> Iterator[Block]:
             yield {"type": "header", "text": plain(part.text, 150)}
         case Note():
             yield {"type": "context", "elements": [plain(part.text, 2000)]}
+        case Chart():
+            points = [{"label": label, "value": value} for label, value in part.bars]
+            chart = {
+                "series": [{"name": part.series, "data": points}],
+                "axis_config": {"categories": list(dict(part.bars))},
+            }
+            yield {"type": "data_visualization", "title": part.title, "chart": {"type": "bar"} | chart}
         case Divider():
             yield {"type": "divider"}
         case Buttons():

@@ -1,7 +1,12 @@
 """Sends stored posts to Slack, each once."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
+from bot.messages.parts import Chart, Message
+from bot.messages.plain import chart_as_line
 from bot.rules.durations import MINUTE
 from bot.slack import blocks
 from bot.slack.api import Slack, SlackRefused
@@ -10,6 +15,7 @@ from bot.usecases.context import Repo
 from bot.usecases.posts import Post
 from bot.usecases.tasks import Deliver, Later, enqueue, is_waiting
 
+Result = TypeVar("Result")
 _EVENT_TYPE = "flakeward_post"
 _CLOCK_SKEW = 10 * MINUTE
 _NEVER = {
@@ -22,9 +28,21 @@ _NEVER = {
 }
 
 
-def _content(repo: Repo, post: Post) -> dict[str, Any]:
+def _render(repo: Repo, post: Post, send: Callable[[dict[str, Any]], Result]) -> Result:
+    """Sends the post's text and blocks. Where Slack refuses a chart, it sends them again with the chart as text."""
     message = posts.filled_in(repo, post.message, will_update=not post.user)
-    return {"text": blocks.notification(message), "blocks": blocks.render(message, post.token)}
+    plain = replace(message, parts=tuple(chart_as_line(p) if isinstance(p, Chart) else p for p in message.parts))
+
+    def attempt(shown: Message) -> Result:
+        room = blocks.VIEW_BLOCKS if post.home else blocks.MESSAGE_BLOCKS
+        return send({"text": blocks.notification(shown), "blocks": blocks.render(shown, post.token, room)})
+
+    try:
+        return attempt(message)
+    except SlackRefused as refusal:
+        if plain == message or refusal.code not in ("invalid_blocks", "invalid_arguments"):
+            raise
+    return attempt(plain)
 
 
 def deliver(slack: Slack, repo: Repo, token: str) -> None:
@@ -33,7 +51,8 @@ def deliver(slack: Slack, repo: Repo, token: str) -> None:
         return
     try:
         if post.ts:
-            slack.call("chat.update", channel=post.channel, ts=post.ts, parse="none", **_content(repo, post))
+            where = {"channel": post.channel, "ts": post.ts, "parse": "none"}
+            _render(repo, post, lambda content: slack.call("chat.update", **where, **content))
         else:
             _send(slack, repo, post)
     except SlackRefused as refusal:
@@ -53,14 +72,15 @@ def _send(slack: Slack, repo: Repo, post: Post) -> None:
         enqueue(repo, Deliver(repo.id, post.token))  # It may have changed since.
     else:
         posts.amend(repo, post.token, maybe_sent_at=post.maybe_sent_at or repo.now())
-        arguments = _content(repo, post) | {
+        arguments: dict[str, Any] = {
             "channel": channel,
             "metadata": {"event_type": _EVENT_TYPE, "event_payload": {"token": post.token}},
             "unfurl_links": False,
             "unfurl_media": False,
             "mrkdwn": False,
         }
-        ts = _post(slack, arguments | ({"thread_ts": thread, "reply_broadcast": post.broadcast} if thread else {}))
+        arguments |= {"thread_ts": thread, "reply_broadcast": post.broadcast} if thread else {}
+        ts = _render(repo, post, lambda content: _post(slack, arguments | content))
     posts.amend(repo, post.token, channel=channel, ts=ts)
 
 
@@ -95,12 +115,21 @@ def reply(slack: Slack, repo: Repo, token: str) -> None:
     if not post:
         return
     try:
-        body = {"response_type": "ephemeral", "replace_original": post.replaces} | _content(repo, post)
-        if not post.response_url:
-            raise SlackRefused("the reply", "no_response_url")
-        slack.respond(post.response_url, body)
+        if post.home:
+            _render(
+                repo,
+                post,
+                lambda c: slack.call("views.publish", user_id=post.user, view={"type": "home", "blocks": c["blocks"]}),
+            )
+            return
+        if post.response_url:
+            body = {"response_type": "ephemeral", "replace_original": post.replaces}
+            _render(repo, post, lambda content: slack.respond(post.response_url, body | content))
+            return
     except SlackRefused:
-        # The address works for 30 minutes and 5 replies. After that, write to the person directly.
-        with repo.db.transaction():
-            posts.amend(repo, token, channel=post.user)
-            enqueue(repo, Deliver(repo.id, token))
+        if post.home:
+            raise
+    # The address works for 30 minutes and 5 replies. Without it, write to the person directly.
+    with repo.db.transaction():
+        posts.amend(repo, token, channel=post.user)
+        enqueue(repo, Deliver(repo.id, token))

@@ -8,11 +8,13 @@ from typing import Any
 from slack_bolt import Ack, App, BoltResponse
 from slack_bolt.authorization import AuthorizeResult
 
+from bot.rules.intents import Say
 from bot.slack import form
 from bot.slack.api import Slack
+from bot.slack.manifest import SHORTCUT
 from bot.slack.members import Members
-from bot.slack.requests import Pressed, Request, Submitted, Typed
-from bot.slack.typed import as_typed
+from bot.slack.requests import Ask, Pointed, Pressed, Request, Submitted, Typed
+from bot.slack.typed import as_typed, texts_in
 from bot.usecases import commands, posts
 from bot.usecases.context import Bot, Repo
 from bot.usecases.tasks import Later, enqueue
@@ -41,9 +43,10 @@ def build_app(bot: Bot, slack: Slack, members: Members) -> App:
         process_before_response=True,
     )
 
-    def store(repo: Repo, body: Body, ask: Typed | Pressed | Submitted, response_url: str) -> None:
-        unique = body.get("trigger_id") or body.get("event_id") or repr(body)
-        request = Request(repo.id, secrets.token_hex(6), *_sender(body), ask, response_url, body.get("trigger_id", ""))
+    def store(repo: Repo, body: Body, ask: Ask, response_url: str, on_home: bool = False) -> None:
+        trigger = body.get("trigger_id", "")
+        unique = trigger or body.get("event_id") or repr(body)
+        request = Request(repo.id, secrets.token_hex(6), *_sender(body), ask, response_url, trigger, on_home)
         with bot.db.transaction():
             # A request that is sent again, by Slack or by someone who recorded it, counts once.
             if repo.is_first_time("request", unique, ask):
@@ -61,7 +64,20 @@ def build_app(bot: Bot, slack: Slack, members: Members) -> App:
         post = posts.load(bot.db, action.get("value", ""))
         repo = post and bot.repo_by_id(post.repo_id)
         pressed = Pressed(post.token if post and repo else "", action["action_id"].removeprefix("press:"))
-        store(repo or bot.repos[0], body, pressed, body.get("response_url", ""))
+        store(repo or bot.repos[0], body, pressed, body.get("response_url", ""), on_home="view" in body)
+        ack()
+
+    @app.shortcut(SHORTCUT)
+    def shortcut_used(ack: Ack, body: Body) -> None:
+        default = bot.repo_of_channel(body["channel"]["id"], body["channel"].get("name", ""))
+        text = as_typed("\n".join(dict.fromkeys(texts_in(body["message"]))))[: commands.LONGEST_COMMAND]
+        store(commands.choose_repo(bot, default, text)[0], body, Pointed(text), body["response_url"])
+        ack()
+
+    @app.event("app_home_opened")
+    def home_opened(ack: Ack, body: Body, event: Body) -> None:
+        if event.get("tab") == "home":
+            store(bot.repos[0], body, Submitted(Say("home")), "", on_home=True)
         ack()
 
     @app.options("test")

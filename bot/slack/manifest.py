@@ -4,6 +4,7 @@ from typing import Any
 
 from bot.settings import CommandNames
 
+SHORTCUT = "find_tests"
 SCOPES = {
     "commands": "take slash commands",
     "chat:write": "post messages",
@@ -15,6 +16,7 @@ SCOPES = {
     "im:history": "do so in a direct message",
     "im:write": "tell a person that a change failed",
     "users:read": "tell members from guests",
+    "usergroups:read": "check who may act",
 }
 
 
@@ -34,6 +36,19 @@ def manifest(names: CommandNames, url: str) -> dict[str, Any]:
         "display_information": {"name": "flakeward", "description": "Tells flaky tests from broken ones"},
         "features": {
             "bot_user": {"display_name": "flakeward", "always_online": True},
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": True,
+            },
+            "shortcuts": [
+                {
+                    "type": "message",
+                    "callback_id": SHORTCUT,
+                    "name": "Find tests in this",
+                    "description": "Show the tests that this message names",
+                }
+            ],
             "slash_commands": [
                 {"command": name, "description": does, "usage_hint": hint, "should_escape": False} | address("url")
                 for name, does, hint in commands
@@ -42,6 +57,7 @@ def manifest(names: CommandNames, url: str) -> dict[str, Any]:
         "oauth_config": {"scopes": {"bot": list(SCOPES)}},
         "settings": {
             "interactivity": {"is_enabled": True} | address("request_url", "message_menu_options_url"),
+            "event_subscriptions": {"bot_events": ["app_home_opened"]} | address("request_url"),
             "socket_mode_enabled": not endpoint,
         },
     }

@@ -1,9 +1,11 @@
 """Who in Slack may use the bot."""
 
+from typing import Any
+
 from bot.rules.changes import Actor
 from bot.rules.durations import MINUTE
 from bot.slack.api import Slack, SlackRefused
-from bot.usecases.context import Clock
+from bot.usecases.context import Clock, Repo
 from flakeward_ci.refusal import Refused
 
 _REMEMBERED = 5 * MINUTE
@@ -13,6 +15,8 @@ class Members:
     def __init__(self, slack: Slack, clock: Clock) -> None:
         self._slack, self._clock = slack, clock
         self._known: dict[str, tuple[Actor, float]] = {}
+        self._groups: list[dict[str, Any]] = []
+        self._groups_at = 0.0
 
     def actor(self, user_id: str, team_id: str) -> Actor:
         """The person, if a full member of our workspace. Others may not even read: errors can show private code."""
@@ -21,6 +25,21 @@ class Members:
             actor = self._look_up(user_id, team_id)
             self._known[f"{team_id}/{user_id}"] = actor, self._clock.now()
         return actor
+
+    def require_right_to_act(self, repo: Repo, actor: Actor) -> None:
+        allowed = {name.lstrip("@").lower() for name in repo.settings.allowed_groups}
+        if not allowed:
+            return
+        if self._clock.now() - self._groups_at > _REMEMBERED:
+            try:
+                self._groups = self._slack.call("usergroups.list", include_users=True)["usergroups"]
+            except SlackRefused as refusal:
+                raise Refused(f"I could not check the user groups ({refusal}). Ask whoever runs flakeward.") from None
+            self._groups_at = self._clock.now()
+        groups = [group for group in self._groups if {group["handle"].lower(), group["id"].lower()} & allowed]
+        if not any(actor.slack_id in group.get("users", ()) for group in groups):
+            names = " or ".join(f"@{name}" for name in [group["handle"] for group in groups] or sorted(allowed))
+            raise Refused(f"Only members of {names} can make changes in {repo.name}. Ask one of them.")
 
     def _look_up(self, user_id: str, team_id: str) -> Actor:
         try:

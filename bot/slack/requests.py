@@ -5,14 +5,14 @@ import logging
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.messages import words
-from bot.messages.parts import Button, Buttons, Line, Message, message
+from bot.messages import home, words
+from bot.messages.parts import Button, Buttons, Divider, Line, Message, buttons, message
 from bot.rules.changes import Actor
-from bot.rules.intents import Intent, Say
+from bot.rules.intents import Intent, Say, Triage
 from bot.slack import form
 from bot.slack.api import Slack, SlackRefused
 from bot.slack.members import Members
-from bot.usecases import commands, posts
+from bot.usecases import commands, mentions, posts, staleness
 from bot.usecases.context import Repo
 from bot.usecases.posts import Post
 from bot.usecases.tasks import Later, Reply, Task, discard, enqueue
@@ -36,13 +36,23 @@ class Submitted(Struct, tag=True):
     intent: Intent
 
 
+class Pointed(Struct, tag=True):
+    """The message shortcut, used on a message with this text."""
+
+    text: str
+
+
+Ask = Typed | Pressed | Submitted | Pointed
+
+
 class Request(Task):
     id: str
     user: str
     team: str
-    ask: Typed | Pressed | Submitted
+    ask: Ask
     response_url: str = ""
     trigger_id: str = ""
+    on_home: bool = False
     lane = "requests"
 
     @property
@@ -61,7 +71,7 @@ class Desk:
     def answer(self, repo: Repo, request: Request) -> None:
         try:
             actor = self._members.actor(request.user, request.team)
-            if self._opens_form(repo, request):
+            if self._opens_form(repo, actor, request):
                 return
             self._answer(repo, actor, request)
         except Refused as refusal:
@@ -73,9 +83,10 @@ class Desk:
             log.exception("request %s failed", request.id)
             _reply(repo, request, words.refusal(f"flakeward hit a fault; its log has it under {request.id}."))
 
-    def _opens_form(self, repo: Repo, request: Request) -> bool:
+    def _opens_form(self, repo: Repo, actor: Actor, request: Request) -> bool:
         if request.ask != Typed(repo.bot.settings.commands.disable, ""):
             return False
+        self._members.require_right_to_act(repo, actor)
         try:
             self._slack.call("views.open", trigger_id=request.trigger_id, view=form.view(repo, request.response_url))
         except (SlackRefused, Later):  # The trigger lasts three seconds; the usage line is the next best thing.
@@ -83,21 +94,32 @@ class Desk:
         return True
 
     def _answer(self, repo: Repo, actor: Actor, request: Request) -> None:
-        ask = request.ask
-        if isinstance(ask, Pressed):
-            asked: Intent | Message = _button(repo, ask)[2].intent
-        else:
-            asked = (
-                ask.intent if isinstance(ask, Submitted) else commands.understand(repo, actor, ask.command, ask.text)
-            )
-        changing = commands.changes_something(asked)
+        ask, asked = request.ask, _understand(repo, actor, request.ask)
+        if isinstance(asked, Say):  # A Home tab's button may lead to another repository.
+            repo, text = commands.choose_repo(repo.bot, repo, asked.text)
+            asked = Say(text)
+        if changing := commands.changes_something(asked):
+            self._members.require_right_to_act(repo, actor)
         shown = None if changing else commands.perform(repo, actor, asked)
         # The effect, the reply and the request's removal are one transaction, so nothing happens twice.
         with repo.db.transaction():
-            if isinstance(ask, Pressed):
+            if isinstance(ask, Pressed) and not request.on_home:
                 _press(repo, actor, request, ask, shown)
             else:
-                _reply(repo, request, shown or commands.perform(repo, actor, asked))
+                _reply(repo, request, shown or commands.perform(repo, actor, asked), at_home=asked == Say("home"))
+
+
+def _understand(repo: Repo, actor: Actor, ask: Ask) -> Intent | Message:
+    match ask:
+        case Typed():
+            return commands.understand(repo, actor, ask.command, ask.text)
+        case Submitted():
+            return ask.intent
+        case Pointed():
+            return mentions.tests_in(repo, ask.text)
+        case Pressed():
+            post, _, button = _button(repo, ask)
+            return staleness.second_thoughts(repo, button.intent, post.at) or button.intent
 
 
 def _button(repo: Repo, pressed: Pressed) -> tuple[Post, Buttons, Button]:
@@ -117,20 +139,30 @@ def _press(repo: Repo, actor: Actor, request: Request, pressed: Pressed, shown: 
     result = shown or commands.perform(repo, actor, button.intent)
     if changed := not shown and not result.refused:
         outcome = next(part for part in result.parts if isinstance(part, Line))
-        spent = [outcome if part is row else part for part in post.message.parts]
-        posts.amend(repo, post.token, message=replace(post.message, parts=tuple(spent)))
+        # A claim settles nothing, so the other buttons stay.
+        claimed = isinstance(button.intent, Triage) and button.intent.action == "claim"
+        rest = buttons(*(other for other in row.buttons if other is not button and (claimed or _only_shows(other))))
+        spent = message(*([outcome, rest] if part is row else part for part in post.message.parts)).parts
+        posts.amend(repo, post.token, message=replace(post.message, parts=spent))
     keeps_place = bool(post.channel) or (post.message.stays and not isinstance(button.intent, Say))
     if changed and post.channel:
         posts.refresh(repo, post.token)
     elif changed and keeps_place:
         posts.amend(repo, post.token, response_url=request.response_url, replaces=True)
-        enqueue(repo, Reply(repo.id, post.token))
+        enqueue(repo, Reply(repo.id, post.token, request.user))
     _reply(repo, request, result, replaces=not keeps_place)
 
 
-def _reply(repo: Repo, request: Request, answer: Message, replaces: bool = False) -> None:
+def _only_shows(button: Button) -> bool:
+    return not commands.changes_something(button.intent)
+
+
+def _reply(repo: Repo, request: Request, answer: Message, replaces: bool = False, at_home: bool = False) -> None:
+    way_back = [Divider(), home.BACK] if request.on_home and not at_home else []
+    answer = message(answer.parts, commands.caveats(repo, answer), way_back, stays=answer.stays)
+    post = Post(
+        repo.id, answer, user=request.user, response_url=request.response_url, replaces=replaces, home=request.on_home
+    )
     with repo.db.transaction():
-        answer = message(answer.parts, commands.caveats(repo, answer), stays=answer.stays)
-        post = Post(repo.id, answer, user=request.user, response_url=request.response_url, replaces=replaces)
-        enqueue(repo, Reply(repo.id, posts.save(repo, post).token))
+        enqueue(repo, Reply(repo.id, posts.save(repo, post).token, request.user))
         discard(repo, request)

@@ -1,6 +1,7 @@
 """Undoes what Slack does to typed text."""
 
 import re
+from collections.abc import Iterator
 
 _ANGLED = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
@@ -18,3 +19,14 @@ def _unwrap(found: re.Match[str]) -> str:
         return found[0]
     # A labelled link to GitHub is meant as the link. Any other was made by Slack from the label.
     return label if label and not re.search(r"/(issues|pull|runs)/\d", target) else target
+
+
+def texts_in(item: object) -> Iterator[str]:
+    """All the text of a message: a CI bot may put a test's name in a block or an attachment."""
+    if isinstance(item, dict):
+        yield from (
+            value for key, value in item.items() if key in ("text", "title", "value") and isinstance(value, str)
+        )
+        item = list(item.values())
+    for child in item if isinstance(item, list) else ():
+        yield from texts_in(child)

@@ -10,8 +10,23 @@ from bot.messages.help import help_message
 from bot.messages.parts import Message, Note
 from bot.rules.changes import Actor
 from bot.rules.grammar import first_word, tidy
-from bot.rules.intents import Approve, Confirm, Disable, Enable, Intent, Pause, Say, ShowStatus, Undo
-from bot.usecases import automation, confirming, digest, disabling, doctor, explaining, jobs, listing, status, targets
+from bot.rules.intents import Approve, Confirm, Disable, Enable, Extend, Intent, Pause, Say, ShowStatus, Triage, Undo
+from bot.usecases import (
+    autonomy,
+    confirming,
+    digest,
+    disabling,
+    doctor,
+    expiry,
+    explaining,
+    home,
+    jobs,
+    listing,
+    muting,
+    status,
+    targets,
+    triage,
+)
 from bot.usecases.context import Bot, Repo
 from flakeward_ci.refusal import Refused, did_you_mean
 
@@ -42,9 +57,9 @@ SUBCOMMANDS: dict[str, Handler] = {
     "mute": _with_name("{flaky} mute test_x on rocm", lambda repo, _, text: targets.to_disable(repo, text, "mute")),
     "enable": _with_name("{enable} test_x", lambda repo, _, text: targets.to_enable(repo, text)),
     "status": _with_name("{flaky} status test_x", lambda repo, _, text: status.status_of_typed(repo, text)),
-    "list": lambda repo, _, text: listing.list_disabled(repo, text),
-    "top": lambda repo, _, text: listing.top(repo, text),
-    "log": lambda repo, _, text: listing.log(repo, text),
+    "list": listing.list_disabled,
+    "top": listing.top,
+    "log": listing.log,
     "digest": lambda repo, *_: digest.preview(repo),
     "unstable": _with_name(
         "{flaky} unstable workflow / job", lambda repo, _, text: jobs.to_mark(repo, text, "unstable")
@@ -55,6 +70,7 @@ SUBCOMMANDS: dict[str, Handler] = {
     "pause": lambda _, __, text: Pause(True, text.removeprefix("because ")),
     "resume": lambda _, __, text: Pause(False, text.removeprefix("because ")),
     "doctor": lambda repo, *_: doctor.report(repo),
+    "home": lambda repo, actor, _: home.home(repo, actor),
     "help": _help,
 }
 
@@ -102,9 +118,13 @@ def perform(repo: Repo, actor: Actor, asked: Intent | Message) -> Message:
         case Confirm():
             return confirming.confirm(repo, actor, asked)
         case Approve():
-            return automation.approve(repo, actor, asked)
+            return muting.approve(repo, actor, asked)
         case Pause():
-            return automation.set_paused(repo, actor, asked.paused, asked.reason)
+            return autonomy.set_paused(repo, actor, asked.paused, asked.reason)
+        case Triage():
+            return triage.triage(repo, actor, asked)
+        case Extend():
+            return expiry.extend(repo, actor, asked)
         case ShowStatus():
             return status.status(repo, asked.test)
         case Say():

@@ -13,6 +13,7 @@ from bot.rules.issue_writing import files_to_group
 from bot.usecases import lookup, posts, register
 from bot.usecases.context import Repo
 from bot.usecases.history import Histories
+from bot.usecases.ownership import key_of
 from bot.usecases.status import tags_of
 from bot.usecases.tasks import PushIssue, enqueue
 from flakeward_ci.identity import Test
@@ -31,6 +32,7 @@ def disable(repo: Repo, actor: Actor, intent: Disable) -> Message:
     universe = repo.platforms.names
     steps: list[Step] = []
     for test in intent.tests:
+        repo.remember(f"dismiss/{key_of(test)}", None)
         errors = known_errors(repo, test) if mode == "mute" else ()
         steps += disables.plan_disable(issues, test, intent.platforms, terms, universe, errors)
     if not steps:
@@ -72,13 +74,19 @@ def undo(repo: Repo, actor: Actor, change_id: int) -> Message:
             raise Refused("It has been changed again since. Ask for its status, then disable or enable it.")
         steps.append((issue, edit.reversed(repo.now())))
     change = Change(repo.now(), actor, "undo", "", undone.kind, undone.tests, undone.platforms)
-    change.overrules = undone.actor == FLAKEWARD and undone.action != "expire"
+    if undone.actor == FLAKEWARD and undone.action != "expire":
+        change.overrules = True
+    if undone.action in ("claim", "snooze", "dismiss"):
+        if not repo.fact(mark := f"{undone.action}/{key_of(undone.tests[0])}"):
+            raise Refused("That has already been undone.")
+        repo.remember(mark, None)
+        change.overrules = False if undone.action == "dismiss" else None
     return commit(repo, change, steps)
 
 
 def commit(repo: Repo, change: Change, steps: Sequence[Step], notes: Iterable[Part] = ()) -> Message:
     """Takes effect here at once, and reaches GitHub and the channel through the outbox."""
-    if repo.settings.read_only:
+    if repo.settings.read_only and steps:
         raise Refused(f"flakeward only reads {repo.name}'s issues. Open or close the issue on GitHub instead.")
     with repo.db.transaction():
         change.steps = tuple(_apply(repo, change.kind, steps))
@@ -119,7 +127,7 @@ def effects(repo: Repo, change: Change) -> list[Part]:
     parts: list[Part] = [] if change.action == "disable" and asked_for and change.id else [say.now_stands(holds)]
     if change.kind != "tests":
         return parts + unread
-    for platform in change.platforms or [""]:
+    for platform in change.platforms or [""] if change.action in ("disable", "enable") else ():
         tags = tags_of(repo, platform) if platform else repo.platforms.names
         hold = disables.in_force(holds, test, tags)
         overruled = change.action == "enable" or (change.terms and hold and hold.terms.mode != change.terms.mode)

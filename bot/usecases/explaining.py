@@ -13,6 +13,7 @@ from bot.rules.jobs import job_covers
 from bot.rules.runs import PullRequest, WorkflowRun, unexplained
 from bot.usecases import disabled_list, history, lookup, register
 from bot.usecases.context import Repo
+from bot.usecases.ownership import set_aside
 from flakeward_ci.platforms import applies
 from flakeward_ci.refusal import Refused
 from storage import reports, rounds, sets
@@ -96,8 +97,9 @@ def _blame(
     for report, failure in failing:
         test, platform = tests[failure.test_id], histories.lanes[report.lane_id].platform
         lanes = [lane for lane in active if lane.platform == platform and not lane.isolated]
+        verdict = next((v for v in verdicts[failure.test_id] if v.platform == platform and v.last_at >= since), None)
         trunk = Trunk(
-            next((v for v in verdicts[failure.test_id] if v.platform == platform and v.last_at >= since), None),
+            None if verdict and not verdict.breakage and set_aside(repo, test) == "dismiss" else verdict,
             sum(run[2] >= since for lane in lanes for run in histories.runs_of(lane.id, failure.test_id)),
             bool(lanes),
             {sighting.signature for sighting in histories.sightings(failure.test_id) if sighting.at >= since},

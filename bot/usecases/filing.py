@@ -7,6 +7,7 @@ from bot.rules.durations import DAY
 from bot.usecases import lookup, register
 from bot.usecases.context import Repo
 from bot.usecases.history import Histories
+from bot.usecases.ownership import Owners
 from flakeward_ci.identity import Test
 from storage import catalog, reports
 
@@ -20,14 +21,9 @@ def title_and_body(repo: Repo, issue: Issue) -> tuple[str, str]:
     if issue.kind == "tests":
         platforms = {platform for entry in issue.listing.entries for platform in entry.platforms}
         evidence = _evidence(repo, test, platforms)
-        people = owners_of(repo, test, sorted(platforms))
+        people = Owners(repo).of(test, sorted(platforms))
     text = say.explanation(issue, change, evidence, owners.mentionable(people))
     return issue_writing.new_issue(issue.kind, issue.listing, issue.multiple, issue.token, text, repo.platforms)
-
-
-def owners_of(repo: Repo, test: Test, platforms: list[str]) -> list[str]:
-    by_file = owners.code_owners(repo.fact("codeowners") or "", repo.fact(f"path/{test.file}") or test.file)
-    return [*by_file, *(owner for platform in platforms for owner in repo.settings.platform_owners.get(platform, []))]
 
 
 def _evidence(repo: Repo, test: Test, platforms: set[str]) -> say.Evidence | None:

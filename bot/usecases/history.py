@@ -9,6 +9,7 @@ import msgspec
 from bot.rules.evidence import Failure, History, Run
 from bot.rules.verdicts import FAILURES_PER_TEST, HISTORY, ROUNDS_PER_LANE, Verdict
 from bot.usecases.context import Repo
+from bot.usecases.ownership import key_of
 from flakeward_ci.identity import Test
 from storage import catalog, reports, rounds, sets, verdicts
 from storage.reports import Lane, Sighting
@@ -76,7 +77,12 @@ class Histories:
         # A run that an outage spoiled is neither a pass nor a failure.
         if spoiled := {run[3] for run, sighting in seen if sighting.excused}:
             runs = [run for run in runs if run[3] not in spoiled]
-        failures = [Failure(run, s.at, s.tries, s.passed, s.signature, s.url) for run, s in seen if not s.excused]
+        failures = [
+            # A retry costs the test's time again, and a red job costs the whole job's.
+            Failure(run, s.at, s.tries, s.passed, s.signature, s.url, s.test_seconds if s.passed else s.job_seconds)
+            for run, s in seen
+            if not s.excused
+        ]
         return History(lane.name, lane.platform, runs, failures)
 
 
@@ -93,3 +99,12 @@ def stored_verdicts(repo: Repo, test_ids: Iterable[int]) -> defaultdict[int, lis
 
 def tests_by_id(repo: Repo, test_ids: Iterable[int]) -> dict[int, Test]:
     return {row[0]: Test(*row[1:]) for row in catalog.by_ids(repo.db, test_ids)}
+
+
+def ids_named(repo: Repo, keys: Iterable[str]) -> set[int]:
+    """The tests behind some `ownership.key_of`."""
+    wanted = set(keys)
+    # A suite may hold spaces too, so each way to split a key is tried.
+    names = {key[at + 1 :] for key in wanted for at, letter in enumerate(key) if letter == " "}
+    rows = catalog.named(repo.db, repo.id, names) if names else []
+    return {row[0] for row in rows if key_of(Test(*row[1:])) in wanted}

@@ -23,7 +23,10 @@ def judge_tests(repo: Repo, test_ids: Collection[int], now: float) -> dict[int, 
     histories, old = Histories(repo, now), stored_verdicts(repo, test_ids)
     judged = {i: Judged(old[i], judge(histories.where_failed(i), now, old[i])) for i in sorted(test_ids)}
     rows = [
-        VerdictRow(test_id, v.platform, repo.id, v.state, v.last_at, v.review_at, msgspec.json.encode(v))
+        VerdictRow(
+            *(test_id, v.platform, repo.id, v.state, v.last_at, v.review_at),
+            *(v.since, v.red_jobs, v.lost_seconds, v.flakes, msgspec.json.encode(v)),
+        )
         for test_id, (_, new) in judged.items()
         for v in new
     ]

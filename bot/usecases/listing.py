@@ -1,17 +1,23 @@
-"""`/flaky list`, `top` and `log`."""
+"""`/flaky list`, `top`, `log` and `skips`, with their filters."""
 
 import re
+from collections.abc import Collection, Sequence
+from functools import cached_property
 
 from bot.messages import lists
 from bot.messages.lists import Page
 from bot.messages.parts import Message
-from bot.rules.durations import DAY
+from bot.rules.changes import Actor
+from bot.rules.disables import Hold
+from bot.rules.verdicts import RECENT, Verdict
 from bot.usecases import history, register, skips
 from bot.usecases.context import Repo
+from bot.usecases.ownership import Owners, key_of
+from flakeward_ci.identity import Test
 from flakeward_ci.platforms import applies
 from storage import verdicts
 
-RECENT = 14 * DAY
+_LOG_LENGTH = 1000
 
 
 def page_of(command: str, text: str) -> tuple[str, Page]:
@@ -21,32 +27,91 @@ def page_of(command: str, text: str) -> tuple[str, Page]:
     return filters, Page(f"{command} {filters}".strip(), max(number, 1))
 
 
-def _read(repo: Repo, command: str, text: str) -> tuple[tuple[str, ...], Page]:
+class Filter:
+    """Platforms, "mine", and an owner: `@handle`, or anything after the word "owner"."""
+
+    def __init__(self, repo: Repo, actor: Actor, text: str) -> None:
+        self._repo, self._actor = repo, actor
+        text, _, owner = re.sub(r"(?i)\bowner\b:?", "\0", text).partition("\0")
+        words = text.lower().split()
+        self._mine = "mine" in words
+        self._wanted = [*filter(None, [owner.strip()]), *(word for word in words if word.startswith("@"))]
+        self.by_person = self._mine or bool(self._wanted)
+        self.platforms = repo.platforms.read(" ".join(w for w in words if w not in ("mine", "on") and w[0] != "@"))
+
+    @cached_property
+    def _owners(self) -> Owners:
+        return Owners(self._repo)
+
+    @cached_property
+    def _disabled_by_me(self) -> set[Test]:
+        changes = register.changes(self._repo, _LOG_LENGTH)
+        return {test for c in changes if c.action == "disable" and c.actor.is_same(self._actor) for test in c.tests}
+
+    def on_platforms(self, platforms: Collection[str]) -> bool:
+        return not self.platforms or applies(platforms, self.platforms)
+
+    def admits(self, test: Test, platforms: Collection[str]) -> bool:
+        if not self.on_platforms(platforms):
+            return False
+        if self._wanted and not self._owners.is_owned_by(test, platforms, self._wanted):
+            return False
+        return not self._mine or test in self._disabled_by_me or self._owners.is_mine(test, platforms, self._actor)
+
+
+def _read(repo: Repo, actor: Actor, command: str, text: str) -> tuple[Filter, Page]:
     filters, page = page_of(command, text)
-    return repo.platforms.read(filters.removeprefix("on ")), page
+    return Filter(repo, actor, filters), page
 
 
-def list_disabled(repo: Repo, text: str) -> Message:
-    platforms, page = _read(repo, "list", text)
-    holds = [h for h in reversed(register.all_holds(repo)) if not platforms or applies(h.entry.platforms, platforms)]
-    return lists.disabled(holds, page)
+def disabled(repo: Repo, wanted: Filter) -> list[Hold]:
+    """Newest first."""
+    return [hold for hold in reversed(register.all_holds(repo)) if wanted.admits(hold.entry.test, hold.entry.platforms)]
 
 
-def top(repo: Repo, text: str) -> Message:
-    platforms, page = _read(repo, "top", text)
-    flaky = history.by_test(verdicts.in_state(repo.db, repo.id, "flaky", repo.now() - RECENT))
-    costs = {i: sum(v.flakes for v in found if not platforms or v.platform in platforms) for i, found in flaky.items()}
-    ranked = sorted(filter(costs.__getitem__, costs), key=lambda test_id: -costs[test_id])
-    return lists.top(ranked, lambda test_id: (history.tests_by_id(repo, [test_id])[test_id], flaky[test_id]), page)
+def list_disabled(repo: Repo, actor: Actor, text: str) -> Message:
+    wanted, page = _read(repo, actor, "list", text)
+    return lists.disabled(disabled(repo, wanted), page)
 
 
-def log(repo: Repo, text: str) -> Message:
-    platforms, page = _read(repo, "log", text)
-    changes = [c for c in register.changes(repo, 1000) if not platforms or applies(c.platforms, platforms)]
+def costliest(repo: Repo, wanted: Filter) -> list[int]:
+    """Flaky tests, by the jobs that they turned red and then by the time that they lost."""
+    ranked = verdicts.by_cost(repo.db, repo.id, repo.now() - RECENT, wanted.platforms)
+    dismissed = repo.facts("dismiss/")
+    if not (wanted.by_person or dismissed):
+        return list(ranked)
+    tests = history.tests_by_id(repo, ranked if wanted.by_person else history.ids_named(repo, dismissed))
+    hidden = {i for i, test in tests.items() if key_of(test) in dismissed}
+    return [
+        i for i in ranked if i not in hidden and (not wanted.by_person or wanted.admits(tests[i], ranked[i].split(",")))
+    ]
+
+
+def flaky_details(repo: Repo, test_id: int) -> tuple[Test, Sequence[Verdict]]:
+    return history.tests_by_id(repo, [test_id])[test_id], history.stored_verdicts(repo, [test_id])[test_id]
+
+
+def top(repo: Repo, actor: Actor, text: str) -> Message:
+    wanted, page = _read(repo, actor, "top", text)
+    return lists.top(costliest(repo, wanted), lambda test_id: flaky_details(repo, test_id), page)
+
+
+def log(repo: Repo, actor: Actor, text: str) -> Message:
+    wanted, page = _read(repo, actor, "log", text)
+    own = "mine" in text.lower().split()
+    changes = [
+        change
+        for change in register.changes(repo, _LOG_LENGTH)
+        if wanted.on_platforms(change.platforms)
+        if not wanted.by_person
+        or (own and change.actor.is_same(actor))
+        or any(wanted.admits(test, change.platforms) for test in change.tests)
+    ]
     return lists.log(changes, page)
 
 
 def list_skips(repo: Repo, text: str) -> Message:
-    platforms, page = _read(repo, "skips", text)
+    filters, page = page_of("skips", text)
+    platforms = repo.platforms.read(filters.removeprefix("on "))
     groups = [group for group in skips.groups(repo) if not platforms or group.platform in platforms]
     return lists.skips(groups, lambda group: list(history.tests_by_id(repo, group.tests[:3]).values()), page)

@@ -245,7 +245,6 @@ def give_up(repo: Repo, issue_id: int, reason: str) -> None:
         asked = [register.change(repo, change_id) for change_id in issue.changes]
         issue.edits, issue.changes, issue.listing = (), (), issue.granted
         register.save(repo, issue)
-        posts.refresh(repo, issue.notice)
         for change in asked:
             if repo.fact(f"refused/{change.id}"):  # One change may cover many issues.
                 continue
@@ -254,5 +253,7 @@ def give_up(repo: Repo, issue_id: int, reason: str) -> None:
             register.record(repo, Change(repo.now(), FLAKEWARD, "undo", why, change.kind, change.tests))
             told = say.write_failed(change, reason, register.holds_on(repo, change.tests[0], change.kind))
             posts.announce(repo, told, change.tests[0])
+            if issue.notice:  # It must not go on saying that the change was made.
+                posts.refresh(repo, posts.amend(repo, issue.notice, message=say.withdrawn(change)).token)
             if change.actor.slack_id:
                 posts.announce(repo, told, channel=change.actor.slack_id)

@@ -23,6 +23,7 @@ class Post(Struct, omit_defaults=True):
     message: Message
     token: str = msgspec.field(default_factory=lambda: secrets.token_hex(12))
     subject: str = ""
+    at: float = 0  # When its buttons were last made.
     # In a channel:
     channel: str = ""
     ts: str = ""
@@ -37,6 +38,7 @@ class Post(Struct, omit_defaults=True):
 
 
 def save(repo: Repo, post: Post) -> Post:
+    post.at = post.at or repo.now()
     posts.save(repo.db, post.token, repo.id, post.subject, repo.now(), msgspec.json.encode(post))
     return post
 
@@ -75,7 +77,7 @@ def keep_told(repo: Repo, topic: str, within: float, message: Message, about: Te
     """Updates the current post on a topic, or starts one."""
     if post := current(repo, topic, within):
         if post.message != message:
-            refresh(repo, amend(repo, post.token, message=message).token)
+            refresh(repo, amend(repo, post.token, message=message, at=repo.now()).token)
         token = post.token
     else:
         token = announce(repo, message, about)

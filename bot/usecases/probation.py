@@ -1,13 +1,11 @@
-"""Brings back disabled tests that no verdict speaks for: skipped ones, and muted ones with no flake on record."""
+"""How far a disabled test is from being enabled, where no verdict says: it is skipped, or has no flake on record."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bot.messages import judgement as say
-from bot.rules import disables, policy, recovery
-from bot.rules.changes import FLAKEWARD, Change
-from bot.rules.disables import Hold, Terms
-from bot.usecases import automation, disabling, history, lookup, register
+from bot.rules import disables, recovery
+from bot.rules.disables import Hold
+from bot.usecases import history, lookup, register
 from bot.usecases.context import Repo
 from flakeward_ci.platforms import applies
 from storage import reports, sets
@@ -64,27 +62,3 @@ class Probation:
             can_pass = hold.issue.kind == "tests" and (self._reruns or hold.terms.mode == "mute")
             if can_pass and (progress := self.progress(hold)).complete:
                 yield progress
-
-
-def end_probations(repo: Repo) -> None:
-    if automation.why_not_automatic(repo):
-        return
-    for progress in list(Probation(repo).passed()):
-        hold, test = progress.hold, progress.hold.entry.test
-        by_a_bot = hold.issue.author in repo.settings.trusted_bots and not hold.issue.changed_at
-        with repo.db.transaction():
-            changes = register.changes_to(repo, test)
-            unchanged = register.by_id(repo, hold.issue.id).listing.scope_of(test) == hold.entry.platforms
-            if unchanged and (policy.may_lift(hold, changes) or (by_a_bot and not policy.is_overruled(changes))):
-                _step_back(repo, progress)
-
-
-def _step_back(repo: Repo, progress: Progress) -> None:
-    hold, reason = progress.hold, say.probation_reason(progress.passes, progress.isolated)
-    if not progress.isolated or repo.skip_only:
-        automation.lift(repo, hold, hold.entry.platforms, reason)
-        return
-    test, scope, terms = hold.entry.test, hold.entry.platforms, Terms("mute", automatic=True)
-    issues, errors = register.naming(repo, [test]), disabling.known_errors(repo, test)
-    steps = disables.plan_disable(issues, test, scope, terms, repo.platforms.names, errors)
-    disabling.commit(repo, Change(repo.now(), FLAKEWARD, "disable", reason, "tests", (test,), scope, terms), steps)

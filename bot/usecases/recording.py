@@ -29,12 +29,12 @@ class Receipt(NamedTuple):
 
 
 @contextmanager
-def recording(repo: Repo) -> Iterator["Recorder"]:
+def recording(repo: Repo, quiet: bool = False) -> Iterator["Recorder"]:
     """One transaction for any number of jobs. Verdicts are brought up to date as it ends."""
     with repo.db.transaction():
         recorder = Recorder(repo)
         yield recorder
-        recorder.finish()
+        recorder.finish(quiet)
 
 
 def record(repo: Repo, job: Job, files: Sequence[Report], artifact: bool = False) -> Receipt:
@@ -170,7 +170,7 @@ class Recorder:
                 self._note_failures(report)
             reports.set_round(self._db, report.id, round_id)
 
-    def finish(self) -> list[Decision]:
+    def finish(self, quiet: bool = False) -> list[Decision]:
         """Brings verdicts up to date and acts on them. Gives what was decided."""
         repo, latest = self._repo, self._latest
         self._interner.finish()
@@ -182,7 +182,7 @@ class Recorder:
         for platform, ran in self._ran_on.items():
             self._to_judge.update(filter(ran.__contains__, verdicts.due(self._db, repo.id, platform, latest)))
         judged = judge_tests(repo, self._to_judge, latest)
-        if repo.now() - latest > LIVE_WITHIN:  # Imported history is no news.
+        if quiet or repo.now() - latest > LIVE_WITHIN:  # Imported history is no news.
             return []
         for signature in self._crowds:
             incidents.tell(repo, signature)

@@ -26,6 +26,10 @@ def save(repo: Repo, issue: Issue) -> Issue:
     # The family finds an entry for one of a test's parameters from the test's plain name.
     entries = (*issue.written.entries, *issue.listing.entries)
     names = {name for entry in entries for name in (entry.test.name, entry.test.family)}
+    if not issue.listing.entries:
+        issue.disabled_at = 0
+    elif not issue.disabled_at:
+        issue.disabled_at = repo.now() if issue.id else issue.created_at or repo.now()
     live = issue.open or bool(issue.listing.entries or issue.edits)
     doc = msgspec.json.encode(issue)
     issue.id = issues.save(repo.db, repo.id, issue.id, issue.number, issue.token, live, names, doc)

@@ -40,8 +40,8 @@ def note(repo: Repo, lane: Lane, at: float, ran: BitMap, reasons: Mapping[str, S
             skips.save(repo.db, SkipRow(lane.id, reason, since, tests))
 
 
-def groups(repo: Repo) -> list[SkipGroup]:
-    """By platform and reason, oldest first."""
+def groups(repo: Repo, newer_than: float = 0) -> list[SkipGroup]:
+    """By platform and reason, oldest first. Given a time, only skips that were seen to begin after it."""
     since = (reports.newest_at(repo.db, repo.id) or 0) - _LATELY
     ran: defaultdict[str, BitMap] = defaultdict(BitMap)
     lanes = []
@@ -55,11 +55,15 @@ def groups(repo: Repo) -> list[SkipGroup]:
     found: dict[tuple[str, str], SkipGroup] = {}
     for lane, rows in lanes:
         began = rounds.span(repo.db, lane.id)[0]
-        for row in sorted(rows, key=lambda row: row.since):
+        for row in rows:
+            from_the_start = row.since <= began + HOUR
+            if newer_than and (from_the_start or row.since < newer_than):
+                continue
             if tests := row.tests & only_elsewhere[lane.platform]:
-                new = SkipGroup(lane.platform, row.reason, row.since, row.since <= began + HOUR, BitMap())
-                group = found.setdefault((lane.platform, row.reason), new)
-                group.tests.update(tests)
-                if row.since < group.since:
-                    found[lane.platform, row.reason] = new._replace(tests=group.tests)
+                new = SkipGroup(lane.platform, row.reason, row.since, from_the_start, row.since, tests)
+                old = found.get((lane.platform, row.reason), new)
+                earliest = min(old, new, key=lambda group: group.since)
+                found[lane.platform, row.reason] = earliest._replace(
+                    latest=max(old.latest, new.latest), tests=old.tests | tests
+                )
     return sorted(found.values(), key=lambda group: (group.since, -len(group.tests)))

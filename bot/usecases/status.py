@@ -1,19 +1,25 @@
 """Gathers what is known about one test."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from bot.messages import choices
 from bot.messages import status as say
 from bot.messages.parts import Button, Message, Note, message
-from bot.rules import disables, names
+from bot.rules import disables, names, policy
+from bot.rules.changes import Change
+from bot.rules.durations import DAY
 from bot.rules.evidence import History
 from bot.rules.intents import ShowStatus
 from bot.rules.verdicts import Verdict, judge
 from bot.usecases import lookup, register
+from bot.usecases.autonomy import why_not_automatic
 from bot.usecases.context import Repo
 from bot.usecases.history import Histories, stored_verdicts
+from bot.usecases.ownership import Owners, set_aside
+from bot.usecases.probation import Probation
 from flakeward_ci.identity import Test
+from flakeward_ci.platforms import applies
 from storage import reports
 from storage.reports import Sighting
 
@@ -73,9 +79,38 @@ def status(repo: Repo, test: Test) -> Message:
             row.verdict.platform,
         )
     )
-    disabling = [change for change in register.changes_to(repo, test) if change.action == "disable"]
-    errors = seen_errors(repo, histories, test_id)
-    return say.status(say.Status(test, rows, errors, holds, next(iter(disabling), None), not repo.skip_only))
+    changes, owners = register.changes_to(repo, test), Owners(repo)
+    today = repo.now() // DAY * DAY
+    daily = Counter(sighting.at // DAY * DAY for sighting in histories.sightings(test_id))
+    return say.status(
+        say.Status(
+            test=test,
+            platforms=rows,
+            errors=seen_errors(repo, histories, test_id),
+            daily_failures=[(day, daily[day]) for day in (today - ago * DAY for ago in range(13, -1, -1))],
+            holds=holds,
+            last_change=next((change for change in changes if change.action in ("disable", "confirm")), None),
+            outlook=_outlook(repo, holds[0], list(verdicts.values()), changes) if holds else None,
+            owners=owners.of(test, [verdict.platform for verdict in verdicts.values() if verdict.state != "healthy"]),
+            claimed_by=owners.claimed_by(test),
+            set_aside=set_aside(repo, test),
+            can_mute=not repo.skip_only,
+        )
+    )
+
+
+def _outlook(
+    repo: Repo, hold: disables.Hold, verdicts: Sequence[Verdict], changes: Sequence[Change]
+) -> say.Outlook | None:
+    if hold.terms.expires or any(verdict.breakage for verdict in verdicts):
+        return None
+    automatic = policy.may_lift(hold, changes) and not why_not_automatic(repo)
+    flaked = [v for v in verdicts if v.flakes and applies(hold.entry.platforms, tags_of(repo, v.platform))]
+    if hold.terms.mode == "mute" and flaked:
+        furthest = max(flaked, key=lambda verdict: verdict.passes_needed - verdict.passes)
+        return say.Outlook(furthest.passes, furthest.passes_needed, False, automatic)
+    progress = Probation(repo).progress(hold)
+    return say.Outlook(progress.passes, progress.needed, progress.isolated, automatic)
 
 
 def tags_of(repo: Repo, platform: str) -> set[str]:

@@ -103,6 +103,6 @@ def _offer(repo: Repo, phrase: Phrase, build: Build) -> Message:
         return choices.act_button(replace(act, tests=(test,)), suffix)
 
     if isinstance(act, Enable):
-        return choices.which_test(typed, "near", lookup.nearest_disabled(repo, typed), button)
+        return choices.which_test(typed, "not disabled", lookup.nearest_disabled(repo, typed), button)
     anyway = button(names.best_guess(typed), " anyway") if "*" not in typed else None
     return choices.which_test(typed, "near", lookup.with_verdicts(repo, lookup.nearest(repo, typed)), button, anyway)

@@ -48,7 +48,12 @@ class Reply(Task):
     """Sends a post to the one person who asked for it."""
 
     token: str
+    user: str
     lane = "replies"
+
+    @property
+    def queue(self) -> str:
+        return f"replies to {self.user}"
 
 
 class PushIssue(Task):

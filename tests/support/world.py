@@ -6,10 +6,10 @@ import sys
 import time
 from pathlib import Path
 
-from bot.demo.stage import CHANNEL, CI_TOKEN, MAINTAINER, USER, Stage
+from bot.demo.stage import CHANNEL, CI_TOKEN, MAINTAINER, USER, MovableClock, Stage
 from bot.rules.durations import MINUTE
 from bot.rules.jobs import iso
-from bot.usecases.context import Clock
+from bot.slack.manifest import SHORTCUT
 from storage import outbox
 from tests.support.github_actions import Actions
 from tests.support.reports import JOBS, junit
@@ -18,13 +18,10 @@ FLAKEWARD = shutil.which("flakeward", path=Path(sys.executable).parent)
 AUTHORIZED = {"Authorization": f"Bearer {CI_TOKEN}"}
 
 
-class MovableClock(Clock):
+class QuickClock(MovableClock):
     def __init__(self):
         # Noon, so that no test meets the digest's hour by chance.
         self.offset = 12 * 3600 - time.time() % 86400
-
-    def now(self):
-        return time.time() + self.offset
 
     def sleep(self, seconds):
         self.offset += seconds
@@ -76,8 +73,7 @@ class Seen:
 
 class World(Stage):
     def __init__(self, folder, github_prefix=""):
-        super().__init__(folder, MovableClock(), github_prefix)
-        self.webhooks_arrive = True
+        super().__init__(folder, QuickClock(), github_prefix)
         self._numbers = itertools.count(1)
 
     def add_routes(self):
@@ -103,20 +99,7 @@ class World(Stage):
         for file in Path(self.environ["FLAKEWARD_DB"]).parent.glob("flakeward.db*"):
             file.unlink()
 
-    def settle(self):
-        self.wait_until_idle()
-        while self.webhooks_arrive and self.github.webhooks:
-            self.github.deliver_webhooks(self.http, self.url)
-            self.wait_until_idle()
-
-    def advance(self, seconds):
-        """Moves the clock, and does what the scheduler would have done."""
-        self.clock.sleep(seconds)
-        self.service.worker.wake()
-        self.service.poll()
-        self.settle()
-        self.service.do_chores()
-        self.settle()
+    advance = Stage.skip
 
     def wait_for(self, condition):
         deadline = time.monotonic() + 30
@@ -180,6 +163,20 @@ class World(Stage):
 
     def press(self, seen, label, index=0, user=USER):
         return self._answer_to(lambda: self.user(user).press(seen.button(label, index), seen.chat), user)
+
+    def home(self, user=USER):
+        self.user(user).open_home()
+        self.settle()
+        return Seen(self.slack.homes[user]["blocks"])
+
+    def press_on_home(self, label, user=USER):
+        self.user(user).press(Seen(self.slack.homes[user]["blocks"]).button(label), None)
+        self.settle()
+        return Seen(self.slack.homes[user]["blocks"])
+
+    def point_at(self, **message):
+        """Uses the message shortcut."""
+        return self._answer_to(lambda: self.user().use_shortcut(SHORTCUT, message), USER)
 
     def channel(self, channel=CHANNEL):
         return [Seen(chat.blocks, chat) for chat in self.slack.chats if chat.channel == channel and not chat.only_for]

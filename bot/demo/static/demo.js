@@ -30,6 +30,7 @@ function drawChat(chat, users) {
   const author = users[chat.metadata.by];
   const place = chat.only_for ? "Only visible to you" : chat.channel.startsWith("D") ? "Direct message" : chat.thread_ts ? "In the test's thread" : "";
   return make("article", { className: `chat ${chat.only_for ? "private" : ""} ${author ? "person" : ""}` },
+    author && make("button", { className: "shortcut", onclick: () => act("shortcut", { ts: chat.ts }) }, "Find tests in this"),
     make("b", {}, author ?? "flakeward"), " ", make("span", { className: "small" }, place),
     chat.blocks.length
       ? drawBlocks(chat.blocks, users, (button) => act("press", { button, ts: chat.ts }))
@@ -87,6 +88,8 @@ async function refresh() {
     whenChanged("chats", state.chats, (chats) => drawChats(chats, state.users));
     whenChanged("issues", state.issues, (issues) =>
       byId("issues").replaceChildren(...(issues.length ? issues.map(drawIssue) : ["None yet."])));
+    whenChanged("home", state.home?.blocks ?? [], (blocks) =>
+      byId("home").replaceChildren(...drawBlocks(blocks, state.users, (button) => act("press", { button }))));
     whenChanged("modal", state.modal, drawModal);
     whenChanged("disabled", list.tests ?? [], drawDisabled);
   } catch {
@@ -96,6 +99,17 @@ async function refresh() {
 }
 
 byId("hints").append(...HINTS.map((text) => make("button", { type: "button", onclick: () => act("type", { text }) }, text)));
+for (const tab of ["channel-tab", "home-tab"]) {
+  byId(tab).onclick = () => {
+    const home = tab === "home-tab";
+    byId("home").hidden = !home;
+    byId("chats").hidden = byId("composer").hidden = home;
+    byId("home-tab").ariaPressed = home;
+    byId("channel-tab").ariaPressed = !home;
+    if (home) act("home");
+  };
+}
+byId("skip").onclick = () => act("skip-a-day");
 byId("modal").oncancel = () => act("cancel");
 byId("composer").onsubmit = (event) => {
   event.preventDefault();
