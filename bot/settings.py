@@ -47,6 +47,7 @@ class RepoSettings(_Table, frozen=True):
     platforms: dict[_PlatformName, list[str]] = {}
     skip_only: bool = False
     read_only: bool = False
+    retention_days: Annotated[int, Meta(ge=14)] = 90
     pr_comments: bool = True
     oidc: bool = False
     token_variable: str = "FLAKEWARD_TOKEN"
@@ -101,7 +102,7 @@ class Settings:
 
     def require_for_serving(self) -> None:
         """Names every missing setting at once, so that one restart is enough."""
-        needs = {
+        needs: dict[str, object] = {
             "SLACK_BOT_TOKEN: the app's xoxb- token": self["SLACK_BOT_TOKEN"],
             "SLACK_SIGNING_SECRET, or SLACK_APP_TOKEN for Socket Mode": (
                 self["SLACK_SIGNING_SECRET"] or self["SLACK_APP_TOKEN"]
@@ -113,8 +114,15 @@ class Settings:
             ),
             "PORT: a number": (self["PORT"] or "0").isdecimal(),
         }
+        # An HTTP library would quote a malformed token in its error.
+        for name in ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "GITHUB_TOKEN"):
+            needs[f"{name}: it must be one word, without spaces or quotes"] = re.fullmatch(
+                r"[\w.~+/=-]*", self[name], re.ASCII
+            )
         if missing := [f"  {need}" for need, met in needs.items() if not met]:
-            raise Refused("\n".join(["These settings are missing. Set them in the environment:", *missing]))
+            raise Refused(
+                "\n".join(["These settings are missing or malformed. Set them in the environment:", *missing])
+            )
 
 
 def load_settings(environ: Mapping[str, str]) -> Settings:

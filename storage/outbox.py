@@ -15,14 +15,14 @@ class Item(NamedTuple):
     created: float
 
 
-def put(db: Store, lane: str, key: str, queue: str, task: bytes, now: float, due: float) -> None:
+def put(db: Store, repo_id: int, lane: str, key: str, queue: str, task: bytes, now: float, due: float) -> None:
     """Adds work. If its key is already there, that item runs once more instead, and keeps its back-off."""
     with db.transaction():
         db.write(
-            """INSERT INTO outbox (lane, key, queue, task, created, due) VALUES (?, ?, ?, ?, ?, ?)
+            """INSERT INTO outbox (repo_id, lane, key, queue, task, created, due) VALUES (?, ?, ?, ?, ?, ?, ?)
                ON CONFLICT (key) DO UPDATE SET version = version + 1, task = excluded.task,
                    due = iif(error = '', min(due, excluded.due), due)""",
-            *(lane, key, queue, task, now, due),
+            *(repo_id, lane, key, queue, task, now, due),
         )
         db.signal_on_commit(lane)
 
@@ -63,3 +63,13 @@ def holds(db: Store, key: str) -> bool:
 def backlog(db: Store) -> list[tuple[str, int, float, str]]:
     """For each lane: how many items wait, since when, and the oldest one's last error."""
     return db.rows("SELECT lane, count(*), min(created), error FROM outbox GROUP BY lane")
+
+
+def longest_failing(db: Store, lane: str, repo_id: int) -> tuple[float, str] | None:
+    """Since when the lane's oldest failing item has waited, and its last error."""
+    sql = "SELECT created, error FROM outbox WHERE lane = ? AND repo_id = ? AND error != '' ORDER BY created LIMIT 1"
+    return next(iter(db.rows(sql, lane, repo_id)), None)
+
+
+def length_of(db: Store, queue: str) -> int:
+    return int(db.value("SELECT count(*) FROM outbox WHERE queue = ?", queue))

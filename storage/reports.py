@@ -150,14 +150,17 @@ def newest_at(db: Store, repo_id: int) -> float | None:
     return newest
 
 
-def pack_error(headline: str, detail: str) -> tuple[int, str, bytes]:
-    """A row for `add_failures`. It needs no database, so it can be made before the write lock is taken."""
-    text = detail.encode()
-    return content_id(headline.encode() + text), headline, zlib.compress(text, 1)
+def error_row(headline: str, packed_detail: bytes) -> tuple[int, str, bytes]:
+    """The detail is UTF-8, compressed with zlib."""
+    return content_id(headline.encode() + packed_detail), headline, packed_detail
 
 
 def add_failures(db: Store, failures: list[FailureRow], errors: Iterable[tuple[int, str, bytes]]) -> None:
-    db.write_many("INSERT OR IGNORE INTO errors VALUES (?, ?, ?)", errors)
+    db.write_many(
+        """INSERT INTO errors VALUES (?2, ?1, ?3, ?4)
+           ON CONFLICT DO UPDATE SET used_at = ?1 WHERE ?1 - used_at > 86400""",
+        [(failures[0].at, *error) for error in errors],
+    )
     db.write_many("INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", failures)
 
 

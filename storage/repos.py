@@ -39,9 +39,9 @@ def facts_under(db: Store, repo_id: int, prefix: str) -> dict[str, Any]:
     return {key[len(prefix) :]: value for key, value in db.rows(sql, repo_id, prefix, prefix + "\U0010ffff")}
 
 
-def is_first_time(db: Store, digest: bytes, now: float) -> bool:
+def is_first_time(db: Store, digest: str, now: float) -> bool:
     return db.write("INSERT OR IGNORE INTO deliveries VALUES (?, ?)", digest, now).rowcount == 1
 
 
-def has_seen(db: Store, digest: bytes) -> bool:
+def has_seen(db: Store, digest: str) -> bool:
     return bool(db.value("SELECT 1 FROM deliveries WHERE digest = ?", digest))

@@ -18,7 +18,7 @@ def join(
     for round_id, old_id in reversed(db.rows(sql, lane_id, commit_at, sha)):
         old = sets.get(db, old_id)
         if not old.intersect(ran):
-            new_id = sets.save(db, old | ran, rounds_only=True)
+            new_id = sets.save(db, old | ran, at, rounds_only=True)
             db.write("UPDATE rounds SET ran = ?, at = min(at, ?) WHERE id = ?", new_id, at, round_id)
             _release(db, old_id)
             return round_id, again
@@ -26,11 +26,11 @@ def join(
     return db.insert("INSERT INTO rounds VALUES (NULL, ?, ?, ?, ?, ?)", lane_id, commit_at, sha, at, ran_id), again
 
 
-def leave(db: Store, round_id: int, ran: AbstractBitMap) -> None:
+def leave(db: Store, round_id: int, ran: AbstractBitMap, at: float) -> None:
     if (old_id := db.value("SELECT ran FROM rounds WHERE id = ?", round_id)) is None:
         return
     if rest := sets.get(db, old_id) - ran:
-        db.write("UPDATE rounds SET ran = ? WHERE id = ?", sets.save(db, rest), round_id)
+        db.write("UPDATE rounds SET ran = ? WHERE id = ?", sets.save(db, rest, at), round_id)
     else:
         db.write("DELETE FROM rounds WHERE id = ?", round_id)
 

@@ -23,7 +23,9 @@ def m001_create(db: Database) -> None:
     CREATE TABLE words (repo_id INTEGER, word TEXT, tests BLOB NOT NULL, UNIQUE (repo_id, word));
 
     -- Compressed sets of test ids. The id is a hash of the contents, so equal sets are stored once.
-    CREATE TABLE sets (id INTEGER PRIMARY KEY, rounds_only INTEGER NOT NULL, tests BLOB NOT NULL);
+    CREATE TABLE sets (
+        id INTEGER PRIMARY KEY, rounds_only INTEGER NOT NULL, used_at REAL NOT NULL, tests BLOB NOT NULL
+    );
     -- A lane is one job configuration, with all its shards.
     CREATE TABLE lanes (
         id INTEGER PRIMARY KEY, repo_id INTEGER NOT NULL, name TEXT NOT NULL, platforms TEXT NOT NULL,
@@ -42,7 +44,7 @@ def m001_create(db: Database) -> None:
     CREATE INDEX isolated_reports ON reports (lane_id) WHERE repeats > 0;
     CREATE INDEX reports_by_pr ON reports (repo_id, pr) WHERE pr > 0;
     -- Hashes of what must count once: each XML file with its job, each Slack request, each fetched run.
-    CREATE TABLE deliveries (digest BLOB PRIMARY KEY, received REAL NOT NULL) WITHOUT ROWID;
+    CREATE TABLE deliveries (digest TEXT PRIMARY KEY, received REAL NOT NULL) WITHOUT ROWID;
     -- Trunk commits, in the order in which CI first ran them.
     CREATE TABLE commits (repo_id INTEGER, sha TEXT, first_at REAL NOT NULL, PRIMARY KEY (repo_id, sha)) WITHOUT ROWID;
     -- One pass of a lane over a trunk commit: the union of its shards, which is the same however they are cut.
@@ -52,7 +54,7 @@ def m001_create(db: Database) -> None:
     );
     CREATE INDEX rounds_in_order ON rounds (lane_id, commit_at, sha, at, id, ran);
     CREATE INDEX rounds_by_set ON rounds (ran);
-    CREATE TABLE errors (id INTEGER PRIMARY KEY, headline TEXT NOT NULL, detail BLOB NOT NULL);
+    CREATE TABLE errors (id INTEGER PRIMARY KEY, used_at REAL NOT NULL, headline TEXT NOT NULL, detail BLOB NOT NULL);
     CREATE TABLE failures (
         test_id INTEGER, at REAL, report_id INTEGER, tries INTEGER NOT NULL, passed INTEGER NOT NULL,
         signature TEXT NOT NULL, error_id INTEGER NOT NULL, seconds REAL NOT NULL,
@@ -96,7 +98,8 @@ def m001_create(db: Database) -> None:
     );
     CREATE INDEX posts_by_subject ON posts (repo_id, subject, at) WHERE subject != '';
     CREATE TABLE outbox (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, lane TEXT NOT NULL, key TEXT NOT NULL UNIQUE, queue TEXT NOT NULL,
+        id INTEGER PRIMARY KEY AUTOINCREMENT, repo_id INTEGER NOT NULL, lane TEXT NOT NULL,
+        key TEXT NOT NULL UNIQUE, queue TEXT NOT NULL,
         task BLOB NOT NULL, version INTEGER NOT NULL DEFAULT 0, attempts INTEGER NOT NULL DEFAULT 0,
         created REAL NOT NULL, due REAL NOT NULL, error TEXT NOT NULL DEFAULT ''
     );

@@ -17,16 +17,17 @@ def content_id(data: bytes) -> int:
     return int.from_bytes(hashlib.sha256(data).digest()[:8], signed=True)
 
 
-def save(db: Store, tests: AbstractBitMap, rounds_only: bool = False) -> int:
+def save(db: Store, tests: AbstractBitMap, at: float, rounds_only: bool = False) -> int:
     # The bytes depend on how a bitmap was built, unless it is optimised first.
     compact = BitMap(tests)
     compact.run_optimize()
     blob = compact.serialize()
     set_id = content_id(blob)
     db.write(
-        """INSERT INTO sets VALUES (?, ?, ?)
-           ON CONFLICT DO UPDATE SET rounds_only = 0 WHERE rounds_only AND NOT excluded.rounds_only""",
-        *(set_id, rounds_only, blob),
+        """INSERT INTO sets VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
+           SET rounds_only = rounds_only AND excluded.rounds_only, used_at = max(used_at, excluded.used_at)
+           WHERE rounds_only > excluded.rounds_only OR excluded.used_at - used_at > 86400""",
+        *(set_id, rounds_only, at, blob),
     )
     return set_id
 

@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import zlib
 
 import pytest
 from hypothesis import given
@@ -127,7 +128,7 @@ def test_suite_and_file(suite, attributes, expected):
 @pytest.mark.parametrize("escape", ["\x1b", "&#27;", "&#x1B;", "#x1B"])
 def test_colour_codes_and_control_characters_are_dropped(escape):
     [failure] = read(cases(f"<failure>{escape}[31mValueError: no{escape}[0m\x00\x08&#0;</failure>")).failures
-    assert failure.headline == failure.detail == "ValueError: no"
+    assert failure.headline == zlib.decompress(failure.packed_detail).decode() == "ValueError: no"
 
 
 def test_a_control_reference_may_straddle_two_chunks():

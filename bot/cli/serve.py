@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import signal
+import sys
 import threading
 from pathlib import Path
 
@@ -31,6 +32,8 @@ def serve(host: str) -> None:
 
     _start_logging(logging.INFO)
     stop = _stop_signal()
+    # A thread that waits for its turn gets it sooner, which keeps Slack's answers quick during uploads.
+    sys.setswitchinterval(0.0005)
     service = Service(load_settings(os.environ), host)
     logging.getLogger("bot").info("listening on %s", service.url)
     stop.wait()

@@ -12,7 +12,7 @@ from bot.github.credentials import Credentials
 from bot.rules.durations import HOUR, MINUTE
 from bot.settings import Settings
 from bot.usecases.context import Clock
-from bot.usecases.tasks import Hopeless, Later
+from bot.usecases.tasks import BAD_CREDENTIALS, Hopeless, Later
 from flakeward_ci.refusal import Refused
 
 _RESERVE = 0.2
@@ -150,12 +150,12 @@ class GitHub:
             raise Later("GitHub's rate limit is used up", wait)
         self._throttles = 0
         if status == 401:
-            raise Later("GitHub refused the credentials (401). Renew GITHUB_TOKEN or the App's key")
+            raise Later(BAD_CREDENTIALS)
         if status >= 500 or status == 408:
             raise Later(f"GitHub failed with {status}")
         if status >= 400:
             raise Rejected(response)
-        if status == 301:
+        if status in (301, 307, 308):
             raise Later("GitHub says that this has moved")
         return response
 

@@ -8,11 +8,11 @@ from bot.github.client import GitHub, Rejected, server_time
 from bot.rules.durations import MINUTE
 from bot.rules.issue_reading import concerns_us
 from bot.rules.jobs import read_time
-from bot.usecases import confirming, mirroring, register
+from bot.usecases import confirming, mirroring, register, watchdog
 from bot.usecases.context import Repo
 from bot.usecases.mirroring import Checked, Remote
 from bot.usecases.recording import recording
-from bot.usecases.tasks import Later, ReadIssue, enqueue
+from bot.usecases.tasks import Later, LookForEarlierPosts, ReadIssue, enqueue
 
 # No `since`: it would change the address each time, and with it the ETag that makes a poll free.
 _RECENT = "issues?state=all&sort=updated&direction=desc&per_page=100"
@@ -78,6 +78,11 @@ class Poller:
             repo.remember("synced_at", repo.now())
             if adopting:
                 confirming.ask_channel(repo)
+                enqueue(repo, LookForEarlierPosts(repo.id))
+                if any(
+                    mirroring.reading_of(repo, remote).token for remote in remotes if "<!-- flakeward" in remote.body
+                ):
+                    watchdog.tell_of_lost_history(repo)
         self._pages, self._polled_at = pages, started_at
         self._swept_at = repo.now() if sweep else self._swept_at
 

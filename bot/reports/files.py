@@ -18,6 +18,10 @@ _ENDINGS = (".xml", ".xml.gz", ".zip")
 _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError)
 
 
+class TooLarge(Refused):
+    pass
+
+
 class NoReports(Refused):
     """A folder or zip that holds no JUnit file."""
 
@@ -38,8 +42,8 @@ def read_paths(paths: Iterable[Path]) -> list[Report]:
     return reports
 
 
-def read_stream(name: str, stream: IO[bytes]) -> list[Report]:
-    return _Reader().read(name, stream)
+def read_stream(name: str, stream: IO[bytes], most_bytes: int = 0) -> list[Report]:
+    return _Reader(most_bytes).read(name, stream)
 
 
 def report_files(folder: Path) -> list[Path]:
@@ -73,8 +77,9 @@ def _some(name: str, reports: Iterable[Report]) -> list[Report]:
 class _Reader:
     """Reads one upload, within one budget."""
 
-    def __init__(self) -> None:
-        self._bytes_left = limits.UNPACKED_BYTES
+    def __init__(self, most_bytes: int = 0) -> None:
+        self._bytes_left = most_bytes or limits.UNPACKED_BYTES
+        self._tests = 0
 
     def read_folder(self, folder: Path) -> Iterator[Report]:
         for path in report_files(folder):
@@ -116,10 +121,14 @@ class _Reader:
             self._bytes_left -= len(chunk)
             if self._bytes_left < 0:
                 limit = limits.UNPACKED_BYTES // limits.MEGABYTE
-                raise Refused(f"takes the upload past {limit:,} MB of XML. Send it in smaller parts.")
+                raise TooLarge(f"takes the upload past {limit:,} MB of XML. Send it in smaller parts.")
             return chunk
 
         try:
-            return read_junit(read)
+            report = read_junit(read)
+            self._tests += report.counts.tests
+            if self._tests > limits.TEST_CASES:
+                raise Refused(f"takes the upload past {limits.TEST_CASES:,} tests. Send it in smaller parts.")
+            return report
         except Refused as refusal:
             raise type(refusal)(f"{name} {refusal}") from None

@@ -1,6 +1,7 @@
 """Turns a report's test cases into results, minding how each runner writes retries."""
 
 import re
+import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -197,7 +198,8 @@ def _skip_reason(text: str) -> str:
 def _failure(test: Test, outcome: _Outcome) -> Failure:
     failure = Failure(test, outcome.failed_tries, outcome.passed)
     if mark := outcome.error:
-        failure.headline, failure.signature, failure.detail = errors.describe(mark.message, mark.text, test.name)
+        failure.headline, failure.signature, detail = errors.describe(mark.message, mark.text, test.name)
+        failure.packed_detail = zlib.compress(detail.encode(), 1)
         failure.seconds = _number(mark.seconds)
     return failure
 

@@ -1,5 +1,6 @@
 """What a report says, whichever runner wrote it."""
 
+import zlib
 from collections.abc import Iterable
 
 from msgspec import Struct, field
@@ -17,7 +18,7 @@ class Failure(Struct, gc=False):
     passed: bool
     headline: str = ""
     signature: str = ""
-    detail: str = ""
+    packed_detail: bytes = zlib.compress(b"")
     seconds: float = 0
 
 

@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NoReturn
 from xml.parsers import expat
 
 from bot.reports import limits
@@ -61,12 +60,15 @@ class Document:
 def scan(read: Read) -> Document:
     parser = expat.ParserCreate("utf-8", intern=None)
     parser.buffer_text = True
-    parser.EntityDeclHandler = _refuse_entity
+    parser.StartDoctypeDeclHandler = _refuse_declarations
     scanner = _Scanner(parser)
-    digest, fed = hashlib.sha256(), 0
+    digest, fed, cases, tags = hashlib.sha256(), 0, 0, 0
     try:
         for chunk in _legal_chunks(read):
             digest.update(chunk)
+            cases, tags = cases + chunk.count(b"<test"), tags + chunk.count(b"<")
+            if cases > limits.TEST_CASES or tags > limits.TAGS:
+                raise Refused(f"has over {limits.TEST_CASES:,} test cases or {limits.TAGS:,} tags. Split it.")
             parser.Parse(chunk, False)
             fed += len(chunk)
             if fed - parser.CurrentByteIndex > limits.TAG_BYTES:
@@ -78,11 +80,14 @@ def scan(read: Read) -> Document:
     except expat.ExpatError:
         state = "is cut off" if fed else "is empty"
         raise Refused(f"{state}. Let the test runner finish writing it, then send it again.") from None
+    # The parser and the scanner refer to each other, and would keep every name until the next garbage collection.
+    parser.StartElementHandler = parser.EndElementHandler = None
     return Document(scanner.root, scanner.suites, digest.digest())
 
 
-def _refuse_entity(*_: object) -> NoReturn:
-    raise Refused("declares an XML entity, which no test runner does. Remove its DOCTYPE.")
+def _refuse_declarations(_name: str, _system: str | None, _public: str | None, has_declarations: bool) -> None:
+    if has_declarations:
+        raise Refused("declares an XML entity or the like, which no test runner does. Remove its DOCTYPE.")
 
 
 def _legal_chunks(read: Read) -> Iterator[bytes]:
@@ -169,7 +174,10 @@ class _Scanner:
     def _add_mark(self, case: dict[str, str], tag: str, message: str) -> Mark:
         group = case.get("classname"), case.get("file")
         mark = Mark(tag, message[:DETAIL_LENGTH], case.get("time", ""))
-        self._open[-1].marks[group].setdefault(len(self._names[group]) - 1, []).append(mark)
+        marks = self._open[-1].marks[group].setdefault(len(self._names[group]) - 1, [])
+        marks.append(mark)
+        if len(marks) > limits.MARKS_PER_CASE:
+            raise Refused(f"has over {limits.MARKS_PER_CASE:,} results in one test case. Split that test.")
         return mark
 
     def _text(self, text: str) -> None:

@@ -1,7 +1,9 @@
 """Puts the bot together, starts it and stops it."""
 
 import logging
+import threading
 from contextlib import ExitStack
+from datetime import UTC, datetime
 
 from apscheduler.schedulers.background import BackgroundScheduler
 from slack_bolt.adapter.socket_mode import SocketModeHandler
@@ -14,6 +16,7 @@ from bot.github.polling import Poller
 from bot.github.publishing import publish
 from bot.github.runs import RunWatcher, fetch_run
 from bot.reports import limits
+from bot.reports.pool import Readers
 from bot.server.connections import Connections
 from bot.server.http import HttpServer
 from bot.server.worker import Handlers, Worker
@@ -23,25 +26,34 @@ from bot.slack.api import BAD_TOKEN, Slack, SlackRefused
 from bot.slack.listeners import build_app
 from bot.slack.members import Members
 from bot.slack.requests import Desk, Request
-from bot.usecases import chores, tasks
+from bot.usecases import chores, pruning, tasks
 from bot.usecases.context import Bot, Clock
 from bot.web.app import build_web
 from flakeward_ci.refusal import Refused
 from storage.database import Store
+from storage.locking import AlreadyServed, serving
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 30
 _CHORE_SECONDS = 20
 _DRAIN_SECONDS = 10
+_HANDOVER_SECONDS = 3
 
 
 class Service:
     def __init__(self, settings: Settings, host: str, clock: Clock | None = None) -> None:
         settings.require_for_serving()
+        self._doing_chores = threading.Lock()
         with ExitStack() as stack:
             db = Store(settings.database)
             stack.callback(db.close)
+            try:
+                stack.enter_context(serving(settings.database, _HANDOVER_SECONDS))
+            except AlreadyServed:
+                raise Refused(f"Another flakeward is serving {settings.database}. Run only one process.") from None
+            self.readers = Readers()
+            stack.callback(self.readers.close)
             self.bot = Bot(settings, db, clock)
             self.github, self.slack = GitHub(settings, self.bot.clock), Slack(settings)
             stack.callback(self.github.http.close)
@@ -56,7 +68,7 @@ class Service:
             stack.callback(self.worker.stop, _DRAIN_SECONDS)
 
             port = int(settings["PORT"] or 8000)
-            web = build_web(self.bot, bolt, Oidc(self.github))
+            web = build_web(self.bot, bolt, Oidc(self.github), self.readers)
             http = HttpServer(web, host, port, 64, max_request_body_size=limits.BODY_BYTES, connection_limit=900)
             stack.callback(http.stop)
             self.url = http.url
@@ -69,11 +81,10 @@ class Service:
             self.poll()
             for repo in self.bot.repos:
                 tasks.enqueue(repo, tasks.Publish(repo.id))
-            self.do_chores()
             # The default would skip a run that starts a second late.
             scheduler = BackgroundScheduler(timezone="UTC", job_defaults={"misfire_grace_time": None})
             scheduler.add_job(self.poll, "interval", seconds=POLL_SECONDS)
-            scheduler.add_job(self.do_chores, "interval", seconds=_CHORE_SECONDS)
+            scheduler.add_job(self.do_chores, "interval", seconds=_CHORE_SECONDS, next_run_time=datetime.now(UTC))
             scheduler.start()
             stack.callback(scheduler.shutdown)
             self.stop = stack.pop_all().close
@@ -103,6 +114,8 @@ class Service:
             tasks.PollRuns: lambda repo, _: watchers[repo.id].poll(),
             tasks.FetchRun: lambda repo, task: fetch_run(github, repo, task.run_id),
             tasks.CommentOnPull: lambda repo, task: pulls.comment(github, repo, task.number),
+            tasks.Prune: lambda repo, _: pruning.prune(repo),
+            tasks.LookForEarlierPosts: lambda repo, _: delivery.look_for_earlier_posts(slack, repo),
             tasks.Publish: lambda repo, _: publish(github, repo),
             Request: desk.answer,
             tasks.Reply: lambda repo, task: delivery.reply(slack, repo, task.token),
@@ -121,5 +134,6 @@ class Service:
                 tasks.enqueue(repo, tasks.PollRuns(repo.id))
 
     def do_chores(self) -> None:
-        for repo in self.bot.repos:
-            chores.do_chores(repo)
+        with self._doing_chores:
+            for repo in self.bot.repos:
+                chores.do_chores(repo)

@@ -93,14 +93,14 @@ class Worker:
                 raise Later("its repository is not in the settings", _LONGEST_WAIT)
             self._handlers[type(task)](repo, task)
             log.debug("%s is done", name)
-        except Hopeless as error:
+        except (Hopeless, msgspec.DecodeError) as error:
             log.error("%s is dropped: %s", name, error)
         except Exception as error:
-            expected = isinstance(error, Later)
+            expected = isinstance(error, Later | StorageError)
             wait = (error.seconds if isinstance(error, Later) else None) or min(
                 2 ** min(item.attempts, 20), _LONGEST_WAIT
             )
             log.warning("%s waits %.0f s: %s", name, wait, error, exc_info=not expected)
-            outbox.postpone(db, item, clock.now() + wait, str(error) or type(error).__name__)
+            outbox.postpone(db, item, clock.now() + wait, str(error) if expected else "flakeward hit a fault")
             return
         outbox.finish(db, item, clock.now())

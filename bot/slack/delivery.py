@@ -1,6 +1,8 @@
 """Sends stored posts to Slack, each once."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -10,13 +12,14 @@ from bot.messages.plain import chart_as_line
 from bot.rules.durations import MINUTE
 from bot.slack import blocks
 from bot.slack.api import Slack, SlackRefused
-from bot.usecases import posts
+from bot.usecases import posts, watchdog
 from bot.usecases.context import Repo
 from bot.usecases.posts import Post
-from bot.usecases.tasks import Deliver, Later, enqueue, is_waiting
+from bot.usecases.tasks import Deliver, Hopeless, Later, enqueue, is_waiting
 
 Result = TypeVar("Result")
 _EVENT_TYPE = "flakeward_post"
+_REPLY_PATIENCE = 30
 _CLOCK_SKEW = 10 * MINUTE
 _NEVER = {
     "message_not_found",
@@ -74,7 +77,7 @@ def _send(slack: Slack, repo: Repo, post: Post) -> None:
         posts.amend(repo, post.token, maybe_sent_at=post.maybe_sent_at or repo.now())
         arguments: dict[str, Any] = {
             "channel": channel,
-            "metadata": {"event_type": _EVENT_TYPE, "event_payload": {"token": post.token}},
+            "metadata": {"event_type": _EVENT_TYPE, "event_payload": {"token": post.token, "repo": repo.name}},
             "unfurl_links": False,
             "unfurl_media": False,
             "mrkdwn": False,
@@ -126,10 +129,24 @@ def reply(slack: Slack, repo: Repo, token: str) -> None:
             body = {"response_type": "ephemeral", "replace_original": post.replaces}
             _render(repo, post, lambda content: slack.respond(post.response_url, body | content))
             return
-    except SlackRefused:
-        if post.home:
+    except (SlackRefused, Later) as error:
+        # The person's later replies wait behind this one, so it does not keep trying for long.
+        if isinstance(error, Later) and repo.now() - post.at < _REPLY_PATIENCE:
             raise
+        if post.home:
+            raise Hopeless(str(error)) from None
     # The address works for 30 minutes and 5 replies. Without it, write to the person directly.
     with repo.db.transaction():
         posts.amend(repo, token, channel=post.user)
         enqueue(repo, Deliver(repo.id, token))
+
+
+def look_for_earlier_posts(slack: Slack, repo: Repo) -> None:
+    with suppress(SlackRefused):  # Where we cannot read, we have not posted.
+        channel = slack.channel_id(repo.settings.channel)
+        recent = islice(
+            slack.pages("conversations.history", "messages", channel=channel, include_all_metadata=True), 200
+        )
+        payloads = (found.get("metadata", {}).get("event_payload", {}) for found in recent)
+        if any(payload.get("repo") == repo.name and not posts.load(repo.db, payload["token"]) for payload in payloads):
+            watchdog.tell_of_lost_history(repo)

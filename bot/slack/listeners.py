@@ -17,7 +17,7 @@ from bot.slack.requests import Ask, Pointed, Pressed, Request, Submitted, Typed
 from bot.slack.typed import as_typed, texts_in
 from bot.usecases import commands, posts
 from bot.usecases.context import Bot, Repo
-from bot.usecases.tasks import Later, enqueue
+from bot.usecases.tasks import Later, enqueue, queued_before
 from flakeward_ci.refusal import Refused
 from storage.database import StorageError
 
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 # Below this level Bolt logs whole payloads, and warns at each start that we authorise requests ourselves.
 _bolt_log = logging.getLogger("bolt")
 _bolt_log.setLevel(logging.ERROR)
+MOST_UNANSWERED = 100
 Body = dict[str, Any]
 
 
@@ -50,6 +51,8 @@ def build_app(bot: Bot, slack: Slack, members: Members) -> App:
         with bot.db.transaction():
             # A request that is sent again, by Slack or by someone who recorded it, counts once.
             if repo.is_first_time("request", unique, ask):
+                if queued_before(repo, request) >= MOST_UNANSWERED:
+                    raise Refused(f"{MOST_UNANSWERED} requests of yours are still waiting. Try again in a moment")
                 enqueue(repo, request)
 
     @app.command(re.compile(".*"))
@@ -99,9 +102,10 @@ def build_app(bot: Bot, slack: Slack, members: Members) -> App:
 
     @app.error
     def failed(error: Exception, body: Body) -> BoltResponse:
-        log.error("a request from Slack was not stored", exc_info=error)
-        cause = f"its database failed ({error})" if isinstance(error, StorageError) else "it hit a fault"
-        said = f"Nothing changed: flakeward could not store that, because {cause}. Tell whoever runs it."
+        expected = isinstance(error, Refused | StorageError)
+        log.error("a request from Slack was not stored: %s", error, exc_info=None if expected else error)
+        cause = f"flakeward cannot write ({error}); its disk may be full" if expected else "flakeward hit a fault"
+        said = f"Nothing changed: {error if isinstance(error, Refused) else cause + '. Tell whoever runs it'}."
         # Slack shows the text only for a command; for the rest, an error status makes it warn or retry.
         return BoltResponse(status=200 if "command" in body else 503, body=said)
 

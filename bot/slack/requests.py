@@ -74,7 +74,9 @@ class Desk:
             if self._opens_form(repo, actor, request):
                 return
             self._answer(repo, actor, request)
+            log.info("request %s from %s (%s) is answered", request.id, request.user, type(request.ask).__name__)
         except Refused as refusal:
+            log.info("request %s from %s is refused: %r", request.id, request.user, str(refusal))
             _reply(repo, request, words.refusal(str(refusal)))
         except (Later, StorageError):
             raise

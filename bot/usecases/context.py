@@ -61,8 +61,8 @@ class Repo:
     def has_seen(self, *what: object) -> bool:
         return repos.has_seen(self.db, self._digest(what))
 
-    def _digest(self, what: object) -> bytes:
-        return hashlib.sha256(repr((self.id, what)).encode()).digest()[:16]
+    def _digest(self, what: object) -> str:
+        return hashlib.sha256(repr((self.id, what)).encode()).hexdigest()[:24]
 
     def facts(self, prefix: str) -> dict[str, Any]:
         return repos.facts_under(self.db, self.id, prefix)
@@ -83,6 +83,7 @@ class Outside(Protocol):
 
 class Bot:
     outside: Outside | None = None
+    results_stored = 0
 
     def __init__(self, settings: Settings, db: Store, clock: Clock | None = None) -> None:
         self.settings, self.db, self.clock = settings, db, clock or Clock()

@@ -12,7 +12,7 @@ from bot.rules.disables import Issue
 from bot.rules.durations import DAY
 from bot.rules.findings import Finding
 from bot.rules.jobs import iso
-from bot.usecases import lookup, register
+from bot.usecases import lookup, register, watchdog
 from bot.usecases.context import Repo
 from storage import reports, sets
 
@@ -45,6 +45,8 @@ def _reports(repo: Repo) -> Iterator[Finding]:
 
 def _issues(repo: Repo) -> Iterator[Finding]:
     flaky = repo.bot.settings.commands.flaky
+    if trouble := watchdog.github_trouble(repo):
+        yield Finding(f"Work for GitHub has been failing for {words.length(trouble[0])}.", f"{trouble[1]}.")
     live = register.live(repo)
     unreadable = [issue for issue in live if issue.open and not issue.written.entries]
     waiting = [issue for issue in live if issue.open and issue.standing == "unconfirmed"]

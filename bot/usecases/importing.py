@@ -1,17 +1,20 @@
 """Reads many jobs' reports from disk."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bot.reports.files import read_paths
-from bot.reports.results import Counts, total
+from bot.reports.pool import Readers
+from bot.reports.results import Counts, Report, total
 from bot.rules.jobs import Job, read_job
 from bot.usecases.context import Repo
 from bot.usecases.recording import recording
 from flakeward_ci.refusal import Refused
+from storage.locking import is_served
 
 LocalJob = tuple[Job, Sequence[Path]]
 
@@ -59,13 +62,19 @@ def _manifest_job(repo: Repo, line: str, folder: Path, defaults: Mapping[str, An
 
 
 def import_jobs(repo: Repo, jobs: Sequence[LocalJob]) -> Imported:
-    """All of them, or none."""
-    imported = Imported()
-    with recording(repo) as recorder:
-        for job, paths in jobs:
-            files = read_paths(paths)
-            receipt = recorder.add(job, files)
-            imported.counts.add(total(files))
-            imported.repeats += not receipt.new
-            imported.on_trunk += receipt.trunk
+    """If any report is bad, none is stored."""
+    imported, paths = Imported(), [paths for _, paths in jobs]
+    with closing(Readers()) as readers:
+        batches: Iterable[Iterable[tuple[LocalJob, list[Report]]]] = [zip(jobs, readers.read_jobs(paths), strict=True)]
+        # One long transaction would hold up a running bot. So check every file first, then store a job at a time.
+        if is_served(repo.bot.settings.database):
+            deque(readers.read_jobs(paths) if jobs[1:] else (), maxlen=0)
+            batches = ([pair] for pair in zip(jobs, readers.read_jobs(paths), strict=True))
+        for batch in batches:
+            with recording(repo) as recorder:
+                for (job, _), files in batch:
+                    receipt = recorder.add(job, files)
+                    imported.counts.add(total(files))
+                    imported.repeats += not receipt.new
+                    imported.on_trunk += receipt.trunk
     return imported

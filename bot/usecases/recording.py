@@ -102,7 +102,8 @@ class Recorder:
 
     def store(self, job: Job, lane: Lane, results: Results, artifact: bool = False) -> None:
         repo, db = self._repo, self._db
-        ran_id = sets.save(db, results.ran)
+        repo.bot.results_stored += len(results.ran) + len(results.skipped)
+        ran_id = sets.save(db, results.ran, job.at)
         round_id = None
         if is_trunk(job.branch, job.pr, job.fork, self._default_branch):
             round_id = self._join_round(lane, job.commit, job.at, results.ran, ran_id)
@@ -122,7 +123,7 @@ class Recorder:
                     job.url,
                 ),
                 *(job.pr, job.fork, artifact, repo.now(), results.seconds, results.repeats),
-                *(ran_id, sets.save(db, results.skipped), round_id),
+                *(ran_id, sets.save(db, results.skipped, job.at), round_id),
             ),
         )
         if results.failures:
@@ -148,7 +149,7 @@ class Recorder:
 
     def _leave_round(self, report: ReportRow) -> None:
         if report.round_id:
-            rounds.leave(self._db, report.round_id, sets.get(self._db, report.ran))
+            rounds.leave(self._db, report.round_id, sets.get(self._db, report.ran), self._repo.now())
             self._note_failures(report)
 
     def _note_failures(self, report: ReportRow) -> None:

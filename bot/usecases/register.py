@@ -1,5 +1,6 @@
 """The local record of issues and of changes to them."""
 
+import logging
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from bot.usecases.tasks import Publish, enqueue
 from flakeward_ci.identity import Test, last_part
 from storage import audit, issues, verdicts
 
+log = logging.getLogger(__name__)
 _issue_decoder = msgspec.json.Decoder(Issue)
 _change_decoder = msgspec.json.Decoder(Change)
 
@@ -112,6 +114,7 @@ def _with_breakages(repo: Repo, holds: list[Hold]) -> list[Hold]:
 def record(repo: Repo, change: Change) -> Change:
     names = {name for test in change.tests for name in (test.name, test.family)}
     change.id = audit.add(repo.db, repo.id, change.at, names, msgspec.json.encode(change))
+    log.info("%s: %s by %r, for %d tests or jobs", repo.name, change.action, change.actor.name, len(change.tests))
     return change
 
 

@@ -63,7 +63,7 @@ def combine(files: Sequence[Report], interner: Interner, isolated: bool) -> Resu
                 skips[reason].append(test_id)
         every_ran |= ran
         # In a rerun, pytest's empty cases are the repeats that were asked for, and no failed tries.
-        for failure in (f for f in file.failures if not (isolated and f.passed and not f.detail)):
+        for failure in (f for f in file.failures if not (isolated and f.passed and not f.headline)):
             [test_id] = ids(failure.test[1:], [failure.test.name])
             failures[test_id] = failure
             tries[test_id] += failure.tries
@@ -71,7 +71,9 @@ def combine(files: Sequence[Report], interner: Interner, isolated: bool) -> Resu
                 ran.discard(test_id)
         # PyTorch retries a test in a new process, which writes another file.
         passed |= ran
-    errors = {test_id: reports.pack_error(failure.headline, failure.detail) for test_id, failure in failures.items()}
+    errors = {
+        test_id: reports.error_row(failure.headline, failure.packed_detail) for test_id, failure in failures.items()
+    }
     rows = {
         i: FailureRow(i, 0, 0, tries[i], i in passed, failure.signature, errors[i][0], failure.seconds, excused=False)
         for i, failure in failures.items()

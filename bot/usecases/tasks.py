@@ -8,6 +8,8 @@ from msgspec import Struct
 from bot.usecases.context import Repo
 from storage import outbox
 
+BAD_CREDENTIALS = "GitHub refused the credentials (401). Renew GITHUB_TOKEN or the App's key"
+
 
 class Task(Struct, tag=True, omit_defaults=True):
     repo_id: int
@@ -41,6 +43,12 @@ class Deliver(Task):
     """Sends a post to its channel, or updates it there."""
 
     token: str
+    lane = "slack"
+
+
+class LookForEarlierPosts(Task):
+    """Posts that this database knows nothing of show that an earlier one was lost."""
+
     lane = "slack"
 
 
@@ -95,6 +103,10 @@ class CommentOnPull(Task):
     lane = "github"
 
 
+class Prune(Task):
+    lane = "upkeep"
+
+
 class PollRuns(Task):
     lane = "artifacts"
 
@@ -106,7 +118,7 @@ class FetchRun(Task):
 
 def enqueue(repo: Repo, task: Task, delay: float = 0) -> None:
     now = repo.now()
-    outbox.put(repo.db, task.lane, task.key, task.queue, msgspec.json.encode(task), now, now + delay)
+    outbox.put(repo.db, repo.id, task.lane, task.key, task.queue, msgspec.json.encode(task), now, now + delay)
 
 
 def discard(repo: Repo, task: Task) -> None:
@@ -115,3 +127,7 @@ def discard(repo: Repo, task: Task) -> None:
 
 def is_waiting(repo: Repo, task: Task) -> bool:
     return outbox.holds(repo.db, task.key)
+
+
+def queued_before(repo: Repo, task: Task) -> int:
+    return outbox.length_of(repo.db, task.queue)

@@ -1,26 +1,29 @@
 """The web app: its routes, and how errors are answered."""
 
 import logging
+import re
 
 from flask import Flask, Response, jsonify, request
 from slack_bolt import App
 from slack_bolt.adapter.flask import SlackRequestHandler
-from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
+from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge, Unauthorized
 
 from bot.github.oidc import Oidc
 from bot.reports.limits import MEGABYTE
+from bot.reports.pool import Readers
 from bot.usecases.context import Bot
-from bot.web import ci, webhooks
+from bot.web import ci, metrics, webhooks
 from flakeward_ci.refusal import Refused
 from storage.database import StorageError
 
 log = logging.getLogger(__name__)
 
 
-def build_web(bot: Bot, bolt: App, oidc: Oidc) -> Flask:
+def build_web(bot: Bot, bolt: App, oidc: Oidc, readers: Readers) -> Flask:
     web = Flask(__name__, static_folder=None)
     slack = SlackRequestHandler(bolt)
-    ci.add_routes(web, bot, oidc)
+    ci.add_routes(web, bot, oidc, readers)
+    metrics.add_routes(web, bot)
     webhooks.add_routes(web, bot)
 
     @web.post("/slack/events")
@@ -28,6 +31,8 @@ def build_web(bot: Bot, bolt: App, oidc: Oidc) -> Flask:
         if not bot.settings["SLACK_SIGNING_SECRET"]:
             raise NotFound("This route is closed, because SLACK_SIGNING_SECRET is not set.")
         request.max_content_length = MEGABYTE
+        if not re.fullmatch("[0-9]{1,12}", request.headers.get("X-Slack-Request-Timestamp", "")):
+            raise Unauthorized("The request is not signed by Slack.")
         return slack.handle(request)
 
     @web.get("/healthz")
@@ -39,9 +44,10 @@ def build_web(bot: Bot, bolt: App, oidc: Oidc) -> Flask:
         return jsonify(error=str(refusal)), 400
 
     @web.errorhandler(StorageError)
-    def not_stored(error: StorageError) -> tuple[Response, int, dict[str, str]]:
-        log.error("the database failed: %s", error)
-        said = f"Nothing was stored, because the bot's database failed: {error}. Try again once that is mended."
+    @web.errorhandler(OSError)
+    def not_stored(error: Exception) -> tuple[Response, int, dict[str, str]]:
+        log.error("writing failed: %s", error)
+        said = f"Nothing was stored, because the bot cannot write ({error}). Its disk may be full; try again later."
         return jsonify(error=said), 503, {"Retry-After": "30"}
 
     @web.errorhandler(HTTPException)

@@ -1,25 +1,52 @@
 """The routes for CI: reports in, the disabled list out."""
 
+import io
 import shutil
 import tempfile
+import threading
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
-from flask import Flask, Response, request
-from werkzeug.exceptions import ServiceUnavailable
+from flask import Flask, Response, g, request
+from werkzeug.exceptions import ServiceUnavailable, TooManyRequests
 
 from bot.github.oidc import Oidc
 from bot.reports import limits
-from bot.reports.files import read_stream
-from bot.reports.results import total
+from bot.reports.files import TooLarge, read_stream
+from bot.reports.pool import Readers
+from bot.reports.results import Report, total
 from bot.rules.jobs import read_job
 from bot.usecases import disabled_list, recording
 from bot.usecases.context import Bot
 from bot.web.access import authorize
 from flakeward_ci.refusal import Refused
+from storage.database import StorageError
+
+_READ_IN_PLACE = 2**17  # More goes to a helper process.
 
 
-def add_routes(web: Flask, bot: Bot, oidc: Oidc) -> None:
+def _read_body(readers: Readers) -> list[Report]:
+    start = request.stream.read(_READ_IN_PLACE)
+    if len(start) < _READ_IN_PLACE:
+        with suppress(TooLarge):  # It may be small only because it is packed.
+            return read_stream("The report", io.BytesIO(start), _READ_IN_PLACE)
+    with tempfile.TemporaryDirectory() as folder:
+        with (path := Path(folder) / "body").open("wb") as file:
+            file.write(start)
+            shutil.copyfileobj(request.stream, file, limits.MEGABYTE)
+        try:
+            return readers.read_file("The report", str(path))
+        except BrokenProcessPool:
+            raise ServiceUnavailable("The report's reader was killed. Try again.", retry_after=5) from None
+
+
+def add_routes(web: Flask, bot: Bot, oidc: Oidc, readers: Readers) -> None:
+    # Uploads must leave threads free for Slack, and only a few may hold their results in memory.
+    waiting_room, in_memory = threading.Semaphore(limits.UPLOADS_AT_ONCE), threading.Semaphore(4)
+
     @web.post("/api/reports")
     def report_posted() -> dict[str, Any]:
         repo, proven = authorize(bot, oidc, writing=True)
@@ -28,14 +55,20 @@ def add_routes(web: Flask, bot: Bot, oidc: Oidc) -> None:
         repo.platforms.of_job(job.job, job.platforms)  # Refuses an unknown platform before the body is read.
         if request.mimetype.startswith("multipart/"):
             raise Refused("The body is a form. Send the file itself, as with curl --data-binary @report.xml.")
-        with tempfile.SpooledTemporaryFile(limits.MEGABYTE) as body:
-            shutil.copyfileobj(request.stream, body)
-            body.seek(0)
-            files = read_stream("The report", body)
-        if not fields.get("at"):  # It arrives as it ends.
-            job = msgspec.structs.replace(job, began_before=sum(file.seconds for file in files))
-        receipt = recording.record(repo, job, files)
-        return msgspec.structs.asdict(total(files)) | receipt._asdict()
+        if not waiting_room.acquire(blocking=False):
+            raise TooManyRequests(f"{limits.UPLOADS_AT_ONCE} uploads are waiting already. Try again.", retry_after=5)
+        try:
+            with in_memory:
+                files = _read_body(readers)
+                if not fields.get("at"):  # It arrives as it ends.
+                    job = msgspec.structs.replace(job, began_before=sum(file.seconds for file in files))
+                receipt = recording.record(repo, job, files)
+        finally:
+            waiting_room.release()
+        counts = total(files)
+        fate = "stored" if receipt.new else "a repeat"
+        g.outcome = f"{repo.name} {job.job!r} run {job.run!r}: {counts.tests} results, {fate}"
+        return msgspec.structs.asdict(counts) | receipt._asdict()
 
     @web.get("/api/disabled")
     def list_read() -> Response:
@@ -49,7 +82,8 @@ def add_routes(web: Flask, bot: Bot, oidc: Oidc) -> None:
         except disabled_list.NotReady:
             said = "The disabled list is still being read from GitHub. Try again in a few seconds."
             raise ServiceUnavailable(said, retry_after=5) from None
-        disabled_list.note_reading(repo, form)
+        with suppress(StorageError):  # CI needs its list even when the disk is full.
+            disabled_list.note_reading(repo, form)
         response = Response(msgspec.json.encode(listed), mimetype="application/json")
         response.cache_control.no_cache = response.cache_control.private = True
         response.add_etag()

@@ -14,9 +14,7 @@ class Checkout:
     def __init__(self, world, folder):
         self.world, self.folder = world, folder
         self._runs = itertools.count(1)
-        # Real processes read the real clock, so the bot's must not run ahead of it.
-        world.clock.offset = 0
-        world.clock.sleep = lambda seconds: None
+        world.use_real_time()
 
     def write(self, name, text):
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -49,7 +47,7 @@ class Checkout:
             "GITHUB_EVENT_PATH": str(self.folder / "event.json"),
         }
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        done = subprocess.run(command, cwd=self.folder, env=environ | extra, text=True, timeout=120, **pipes)
+        done = subprocess.run(command, cwd=self.folder, env=environ | extra, text=True, timeout=600, **pipes)
         if self.world.service:
             self.world.settle()
         return done

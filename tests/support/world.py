@@ -89,9 +89,14 @@ class World(Stage):
         if config is not None:
             self.config.write_text(config)
         self.stop_bot()
-        self.start_bot()
+        self.start_bot().do_chores()
         self.settle()
         return self
+
+    def use_real_time(self):
+        """Other processes read the real clock, so ours must not run ahead of it."""
+        self.clock.offset = 0
+        self.clock.sleep = lambda seconds: None
 
     def wipe(self):
         """As Heroku does to its disk."""
@@ -101,8 +106,8 @@ class World(Stage):
 
     advance = Stage.skip
 
-    def wait_for(self, condition):
-        deadline = time.monotonic() + 30
+    def wait_for(self, condition, seconds=30):
+        deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, "it never happened"
             time.sleep(0.01)

@@ -1,0 +1,1 @@
+"""Measures flakeward. docs/speed.md has the figures, and the command for each."""
