@@ -5,6 +5,7 @@ Usage: python -m benchmarks.answers RESULTS [SEED [FOLDER]]. A folder keeps the 
 
 import itertools
 import math
+import os
 import random
 import shutil
 import sys
@@ -25,7 +26,7 @@ from storage.database import Store
 from tests.support.process import BotProcess
 from tests.support.world import Seen, World
 
-ROUNDS = 100
+ROUNDS = int(os.environ.get("ROUNDS", "100"))
 LOAD_SECONDS = 40
 
 

@@ -15,10 +15,12 @@ from tests.support.world import World
 
 STOPWATCH = """
     import collections, functools, json, time
+
+    began = time.perf_counter()
     import pytest_flakeward.session as session
     from flakeward_ci.client import Client
 
-    spent = collections.Counter()
+    spent = collections.Counter(all=time.perf_counter() - began)
 
     def timed(owner, name, account):
         original = getattr(owner, name)
@@ -29,7 +31,8 @@ STOPWATCH = """
             try:
                 return original(*arguments, **options)
             finally:
-                spent[account] += time.perf_counter() - began
+                seconds = time.perf_counter() - began
+                spent[account] += seconds
 
         setattr(owner, name, wrapper)
 

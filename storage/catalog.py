@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from itertools import filterfalse
 
 from pyroaring import BitMap
 
@@ -39,6 +40,11 @@ class Interner:
             self._learn(suite_id, suite, known, [name for name in names if name not in known])
             return list(map(known.__getitem__, names))
 
+    def unfamiliar(self, place: str, names: Iterable[str]) -> Iterable[str]:
+        """The names whose ids are not in memory, in their order."""
+        _, known = self._db.caches["suites"].get((self._repo_id, place), (0, {}))
+        return filterfalse(known.__contains__, names)
+
     def _suite_id(self, name: str, file: str, place: str) -> int:
         db, repo_id = self._db, self._repo_id
         if found := db.value("SELECT id FROM suites WHERE repo_id = ? AND place = ?", repo_id, place):
@@ -48,6 +54,7 @@ class Interner:
         if len(namesakes) == 1 and not (file and namesakes[0][1]):
             if file:
                 db.write("UPDATE suites SET place = ?, file = ? WHERE id = ?", place, file, namesakes[0][0])
+                db.caches.pop(f"tests of {repo_id}", None)
             return int(namesakes[0][0])
         return db.insert("INSERT INTO suites VALUES (NULL, ?, ?, ?, ?)", repo_id, place, name, file)
 
@@ -77,8 +84,8 @@ class Interner:
         self._new_by_word.clear()
 
 
-def by_ids(db: Store, ids: Iterable[int]) -> list[TestRow]:
-    return db.rows(f"{_TESTS} WHERE t.id IN {EACH}", each(ids))
+def by_ids(db: Store, repo_id: int, ids: Iterable[int]) -> list[TestRow]:
+    return db.rows(f"{_TESTS} WHERE t.id IN {EACH} AND s.repo_id = ?", each(ids), repo_id)
 
 
 def named(db: Store, repo_id: int, names: Iterable[str]) -> list[TestRow]:
@@ -111,10 +118,13 @@ def vocabulary(db: Store, repo_id: int) -> list[str]:
     return list(cache[repo_id][1])
 
 
-def like(db: Store, repo_id: int, pattern: str, limit: int) -> list[TestRow]:
+def like(db: Store, repo_id: int, pattern: str, among: Iterable[int] | None, limit: int) -> list[TestRow]:
     """Tests whose names fit a pattern, in which `*` is any text."""
     escaped = re.sub(r"[%_\\]", r"\\\g<0>", pattern[:1000]).replace("*", "%")
-    return db.rows(f"{_TESTS} WHERE t.name LIKE ? ESCAPE '\\' AND s.repo_id = ? LIMIT ?", escaped, repo_id, limit)
+    sql = f"{_TESTS} WHERE t.name LIKE ? ESCAPE '\\' AND s.repo_id = ?"
+    if among is None:
+        return db.rows(f"{sql} LIMIT ?", escaped, repo_id, limit)
+    return db.rows(f"{sql} AND t.id IN {EACH} LIMIT ?", escaped, repo_id, each(among), limit)
 
 
 def copy(db: Store, repo_id: int, target: Store, target_repo_id: int) -> None:

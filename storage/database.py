@@ -32,7 +32,7 @@ class Store:
         self._local = threading.local()
         self._opened: list[sqlite3.Connection] = []
         # SQLite's own lock makes waiting writers sleep and retry; this one wakes them at once.
-        self._writing = threading.RLock()
+        self._writing, self._next_in_line = threading.Lock(), threading.Lock()
         try:
             self._migrate()
         except sqlite3.DatabaseError as error:
@@ -71,7 +71,7 @@ class Store:
         if connection.in_transaction:
             yield
             return
-        with self._writing:
+        with self._turn():
             # A deferred BEGIN would fail at once if another process wrote between our read and our write.
             connection.execute("BEGIN IMMEDIATE")
             changes = connection.total_changes
@@ -85,6 +85,20 @@ class Store:
                 raise
             while self._to_signal:
                 self.signal(self._to_signal.pop()).set()
+
+    @contextmanager
+    def _turn(self) -> Generator[None]:
+        # Whoever waits holds the place in line, so a busy writer cannot take the lock straight back.
+        with self._next_in_line:
+            self._writing.acquire()
+        try:
+            yield
+        finally:
+            self._writing.release()
+
+    @property
+    def is_writing(self) -> bool:
+        return self.connection.in_transaction
 
     def signal(self, name: str) -> threading.Event:
         return self._signals.setdefault(name, threading.Event())

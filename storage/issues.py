@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from storage import repos
 from storage.database import EACH, Store, each
 
 IssueRow = tuple[int, bytes]
@@ -20,21 +19,12 @@ def save(
 ) -> int:
     """Stores the issue, as a new one if its id is 0."""
     with db.transaction():
-        sql = "INSERT OR REPLACE INTO issues VALUES (?, ?, ?, ?, ?, ?)"
-        issue_id = db.insert(sql, issue_id or None, repo_id, number, token, live, doc)
+        version = 1 + (db.value("SELECT max(version) FROM issues WHERE repo_id = ?", repo_id) or 0)
+        sql = "INSERT OR REPLACE INTO issues VALUES (?, ?, ?, ?, ?, ?, ?)"
+        issue_id = db.insert(sql, issue_id or None, repo_id, number, token, live, version, doc)
         db.write("DELETE FROM issue_names WHERE issue_id = ?", issue_id)
         db.write_many("INSERT OR IGNORE INTO issue_names VALUES (?, ?)", [(name, issue_id) for name in names])
-        touch(db, repo_id)
     return issue_id
-
-
-def touch(db: Store, repo_id: int) -> None:
-    """Marks what was built from the issues as out of date."""
-    repos.set_fact(db, repo_id, "list_version", version(db, repo_id) + 1)
-
-
-def version(db: Store, repo_id: int) -> int:
-    return int(repos.fact(db, repo_id, "list_version") or 0)
 
 
 def by_id(db: Store, issue_id: int) -> list[IssueRow]:
@@ -55,6 +45,7 @@ def naming(db: Store, repo_id: int, names: Iterable[str]) -> list[IssueRow]:
     return db.rows(f"SELECT id, doc FROM issues WHERE id IN ({ids}) AND +repo_id = ? ORDER BY id", each(names), repo_id)
 
 
-def live(db: Store, repo_id: int) -> list[IssueRow]:
-    """Issues that are open, here or on GitHub."""
-    return db.rows("SELECT id, doc FROM issues INDEXED BY live_issues WHERE repo_id = ? AND live ORDER BY id", repo_id)
+def changed_since(db: Store, repo_id: int, version: int) -> list[tuple[int, bytes | None, int]]:
+    """Each issue's id, its document if it is open here or on GitHub, and its version. Every save raises that."""
+    sql = "SELECT id, iif(live, doc, NULL), version FROM issues WHERE repo_id = ? AND version > ? ORDER BY version"
+    return db.rows(sql, repo_id, version)

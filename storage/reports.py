@@ -155,17 +155,25 @@ def error_row(headline: str, packed_detail: bytes) -> tuple[int, str, bytes]:
     return content_id(headline.encode() + packed_detail), headline, packed_detail
 
 
-def add_failures(db: Store, failures: list[FailureRow], errors: Iterable[tuple[int, str, bytes]]) -> None:
+def add_errors(db: Store, at: float, errors: Iterable[tuple[int, str, bytes]]) -> None:
     db.write_many(
         """INSERT INTO errors VALUES (?2, ?1, ?3, ?4)
            ON CONFLICT DO UPDATE SET used_at = ?1 WHERE ?1 - used_at > 86400""",
-        [(failures[0].at, *error) for error in errors],
+        [(at, *error) for error in errors],
     )
+
+
+def add_failures(db: Store, failures: list[FailureRow]) -> None:
     db.write_many("INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", failures)
 
 
 def failures_in(db: Store, report_id: int | None) -> list[FailureRow]:
     return [FailureRow(*row) for row in db.rows("SELECT * FROM failures WHERE report_id = ?", report_id)]
+
+
+def never_passed_in(db: Store, report_ids: Iterable[int | None]) -> list[FailureRow]:
+    rows = db.rows(f"SELECT * FROM failures WHERE report_id IN {EACH} AND NOT passed", each(report_ids))
+    return [FailureRow(*row) for row in rows]
 
 
 def sightings(db: Store, test_id: int, since: float, limit: int, trunk: bool) -> list[Sighting]:
@@ -182,12 +190,3 @@ def error(db: Store, error_id: int) -> tuple[str, str]:
 
 def job_names(db: Store, repo_id: int) -> list[str]:
     return db.column("SELECT DISTINCT name FROM lanes WHERE repo_id = ? AND name != ''", repo_id)
-
-
-def recent_sets(db: Store, repo_id: int, since: float) -> list[int]:
-    """Sets that together hold every test that trunk has run or skipped lately."""
-    return db.column(
-        """SELECT ran FROM rounds WHERE commit_at >= ?2 AND lane_id IN (SELECT id FROM lanes WHERE repo_id = ?1)
-           UNION SELECT skipped FROM reports WHERE repo_id = ?1 AND at >= ?2 AND round_id IS NOT NULL""",
-        *(repo_id, since),
-    )

@@ -1,7 +1,5 @@
 """Deletes old results, a little at a time. The audit log, the issues and the tests' names stay."""
 
-from collections.abc import Iterator
-
 from storage import reports
 from storage.database import EACH, Store, each
 
@@ -9,29 +7,27 @@ _BATCH = 200
 _DAY = 86_400
 
 
-def prune_repo(db: Store, repo_id: int, before: float) -> Iterator[None]:
-    """Yields after each short transaction, so that other writers get their turn."""
+def prune_repo(db: Store, repo_id: int, before: float) -> None:
     while old := db.column("SELECT id FROM reports WHERE repo_id = ? AND at < ? LIMIT 10", repo_id, before):
         with db.transaction():
             for report_id in old:
                 reports.remove(db, report_id)
-        yield
     lanes = "lane_id IN (SELECT id FROM lanes WHERE repo_id = ?1)"
-    yield from _delete(db, "rounds", "id", f"{lanes} AND commit_at < ?2 AND at < ?2", repo_id, before)
-    yield from _delete(db, "commits", "sha", "repo_id = ?1 AND first_at < ?2", repo_id, before)
-    yield from _delete(db, "verdicts", "test_id", "repo_id = ?1 AND last_at < ?2", repo_id, before)
-    yield from _delete(db, "posts", "token", "repo_id = ?1 AND at < ?2", repo_id, before)
+    _delete(db, "rounds", "id", f"{lanes} AND commit_at < ?2 AND at < ?2", repo_id, before)
+    _delete(db, "commits", "sha", "repo_id = ?1 AND first_at < ?2", repo_id, before)
+    _delete(db, "verdicts", "test_id", "repo_id = ?1 AND last_at < ?2", repo_id, before)
+    _delete(db, "posts", "token", "repo_id = ?1 AND at < ?2", repo_id, before)
 
 
-def prune_shared(db: Store, before: float) -> Iterator[None]:
+def prune_shared(db: Store, before: float) -> None:
     """`before` is the earliest time that any repository keeps."""
     # `used_at` is refreshed at most once a day.
-    yield from _delete(db, "sets", "id", "used_at < ?1", before - _DAY)
-    yield from _delete(db, "errors", "id", "used_at < ?1", before - _DAY)
-    yield from _delete(db, "deliveries", "digest", "received < ?1", before)
+    _delete(db, "sets", "id", "used_at < ?1", before - _DAY)
+    _delete(db, "errors", "id", "used_at < ?1", before - _DAY)
+    _delete(db, "deliveries", "digest", "received < ?1", before)
 
 
-def _delete(db: Store, table: str, key: str, condition: str, *values: object) -> Iterator[None]:
+def _delete(db: Store, table: str, key: str, condition: str, *values: object) -> None:
     """Finds the rows without the write lock, and checks each again under it."""
     keys = db.column(f"SELECT {key} FROM {table} WHERE {condition}", *values)
     listed = EACH.replace("?", f"?{len(values) + 1}")
@@ -39,4 +35,3 @@ def _delete(db: Store, table: str, key: str, condition: str, *values: object) ->
         db.write(
             f"DELETE FROM {table} WHERE {key} IN {listed} AND {condition}", *values, each(keys[start : start + _BATCH])
         )
-        yield

@@ -82,9 +82,9 @@ def m001_create(db: Database) -> None:
 
     CREATE TABLE issues (
         id INTEGER PRIMARY KEY AUTOINCREMENT, repo_id INTEGER NOT NULL, number INTEGER, token TEXT NOT NULL,
-        live INTEGER NOT NULL, doc BLOB NOT NULL, UNIQUE (repo_id, number)
+        live INTEGER NOT NULL, version INTEGER NOT NULL, doc BLOB NOT NULL, UNIQUE (repo_id, number)
     );
-    CREATE INDEX live_issues ON issues (repo_id) WHERE live;
+    CREATE INDEX issues_by_version ON issues (repo_id, version);
     CREATE INDEX issues_by_token ON issues (token);
     CREATE TABLE issue_names (name TEXT COLLATE NOCASE, issue_id INTEGER, PRIMARY KEY (name, issue_id)) WITHOUT ROWID;
     CREATE INDEX issue_names_by_issue ON issue_names (issue_id);

@@ -37,12 +37,15 @@ def in_state(db: Store, repo_id: int, state: str, failed_since: float) -> list[i
 _FLAKY = "FROM verdicts WHERE repo_id = ? AND state = 'flaky' AND last_at >= ?"
 
 
-def by_cost(db: Store, repo_id: int, failed_since: float, platforms: Collection[str]) -> dict[int, str]:
+def by_cost(
+    db: Store, repo_id: int, failed_since: float, platforms: Collection[str], among: Collection[int] | None
+) -> dict[int, str]:
     """Flaky tests, the costliest first, each with its platforms joined by commas."""
+    only = ("", []) if among is None else (f"AND test_id IN {EACH}", [each(among)])
     rows = db.rows(
-        f"""SELECT test_id, group_concat(platform) {_FLAKY} AND (? OR +platform IN {EACH}) GROUP BY test_id
-            ORDER BY sum(red_jobs) DESC, sum(lost_seconds) DESC, sum(flakes) DESC""",
-        *(repo_id, failed_since, not platforms, each(platforms)),
+        f"""SELECT test_id, group_concat(platform) {_FLAKY} AND (? OR +platform IN {EACH}) {only[0]}
+            GROUP BY test_id ORDER BY sum(red_jobs) DESC, sum(lost_seconds) DESC, sum(flakes) DESC""",
+        *(repo_id, failed_since, not platforms, each(platforms), *only[1]),
     )
     return dict(rows)
 

@@ -81,6 +81,13 @@ def test_the_gate_is_green_only_if_every_failure_is_excused(world, run, cases, e
     assert said in done.output and (done.exit_code == 0) == (said == "Green")
 
 
+def test_a_mute_written_on_github_is_for_the_errors_seen_before_it(world, run):
+    world.ci(flaked(LEAK))
+    world.file_issue(f"DISABLED {LEAK.label}", "Mode: mute")
+    world.ci(failed(LEAK, "TypeError: new"))
+    assert [run("gate", failed(LEAK, error)).exit_code for error in (ERROR, "TypeError: new")] == [0, 1]
+
+
 def test_a_missing_or_stale_report_is_never_green(cli, tmp_path):
     assert "cannot be read" in cli("gate", "r.xml").stderr
     (tmp_path / "r.xml").write_bytes(junit(passed(LEAK)))

@@ -182,6 +182,13 @@ def test_a_commit_that_breaks_many_is_one_message(world):
     assert verdict(world, test=MANY[0]) == "broken" and modes(world) == []
 
 
+def test_a_commit_that_breaks_hundreds_has_them_all_judged(world):
+    tests = numbered(700)
+    for _ in range(4):
+        world.ci(*(failed(test, f"{chr(65 + n % 20)}Error: no") for n, test in enumerate(tests)))
+    assert len(world.channel()) == 1 and "rocm: 700 broken" in world.home()
+
+
 def test_a_cluster_shares_one_issue(world):
     for failing in (MANY[:6], [], MANY[:6]):
         job(world, failing, write=flaked)

@@ -114,6 +114,44 @@ def test_every_try_is_recorded_with_its_error(world, checkout):
     assert "linux: flaky" in status and "2 failures, 1 success" in status and "AssertionError: token=[masked]" in status
 
 
+@pytest.mark.parametrize("options", [[], ["-n", "2", "--dist", "loadgroup"]], ids=["plain", "xdist"])
+def test_each_test_is_recorded_once_with_its_true_outcome(world, checkout, options):
+    checkout.write("tests/test_b.py", "import nowhere")
+    checkout.write(
+        "tests/test_a.py",
+        """
+        import pytest, unittest
+
+        @pytest.fixture
+        def leaky():
+            yield
+            raise OSError("leak")
+
+        def test_teardown(leaky): pass
+
+        @pytest.mark.xfail
+        def test_xfail(): assert False
+
+        @pytest.mark.xdist_group("g")
+        @pytest.mark.parametrize("text", ["a::b@c <&>"])
+        def test_odd(text): pass
+
+        class TestSub(unittest.TestCase):
+            def test_parts(self):
+                for part in range(3):
+                    with self.subTest(part): pass
+        """,
+    )
+    checkout.pytest("--continue-on-collection-errors", *options)
+    expected = {
+        "test_teardown": "1 failure, 0 successes",
+        "(collection)": "No module named",
+        "test_xfail": "has not run",
+    }
+    expected |= dict.fromkeys(["test_odd[a::b@c <&>]", "test_parts"], "0 failures, 1 success")
+    assert [name for name, said in expected.items() if said not in world.say(f"/flaky status {name}")] == []
+
+
 def test_a_muted_failure_stays_a_failure_in_junit(world, checkout):
     checkout.pytest()
     world.say(f"/flaky mute {X}")

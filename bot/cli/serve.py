@@ -1,5 +1,6 @@
 """Commands that run the bot."""
 
+import gc
 import json
 import logging
 import os
@@ -34,6 +35,9 @@ def serve(host: str) -> None:
     stop = _stop_signal()
     # A thread that waits for its turn gets it sooner, which keeps Slack's answers quick during uploads.
     sys.setswitchinterval(0.0005)
+    # A full collection walks every cached name, and would stall an answer for 100 ms.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 1000)
     service = Service(load_settings(os.environ), host)
     logging.getLogger("bot").info("listening on %s", service.url)
     stop.wait()
@@ -48,6 +52,8 @@ def demo(reports: tuple[Path, ...], port: int) -> None:
     from bot.demo.run import running_demo
 
     _start_logging(logging.WARNING)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:  # All of it is on loopback.
+        del os.environ[name]
     stop = _stop_signal()
     with running_demo(reports, port) as url:
         click.echo(f"The demo is at {url} (Ctrl+C stops it, and nothing is kept).")

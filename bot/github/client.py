@@ -49,6 +49,8 @@ class GitHub:
     def request(self, repo: str, method: str, path: str, json: Any = None, **headers: str) -> httpx.Response:
         """Raises `Later` or `Rejected`. A path that does not start with "/" is within the repository."""
         url = path if "://" in path else self.base + (path if path[:1] == "/" else f"/repos/{repo}/{path}".rstrip("/"))
+        if method != "GET":
+            self._pace_write(method)
         with self._one_at_a_time:
             response = self._send(method, url, self.credentials.token(repo), json, headers)
             if response.status_code == 401 and self.credentials.forget(repo):
@@ -109,17 +111,15 @@ class GitHub:
 
     def _ask_as_app(self, method: str, path: str, jwt: str) -> Any:
         with self._one_at_a_time:
-            return self._checked(self._send(method, self.base + path, jwt, None, {}, paced=False)).json()
+            return self._checked(self._send(method, self.base + path, jwt, None, {})).json()
 
-    def _send(
-        self, method: str, url: str, token: str, json: Any, extra: dict[str, str], paced: bool = True
-    ) -> httpx.Response:
+    def _send(self, method: str, url: str, token: str, json: Any, extra: dict[str, str]) -> httpx.Response:
         headers = httpx.Headers({"accept": "application/vnd.github+json", "user-agent": "flakeward"})
         headers.update({"x-github-api-version": "2022-11-28", "authorization": f"Bearer {token}"})
         headers.update({name.replace("_", "-"): value for name, value in extra.items()})
         if not url.startswith(self.base + "/"):
             raise Later("GitHub pointed to another host, and the token is not sent there. Check GITHUB_API_URL")
-        self._wait_for_turn(method if paced else "GET")
+        self._require_quota()
         try:
             response = self.http.request(method, url, json=json, headers=headers)
             # A renamed repository redirects. Only a 307 keeps a write a write.
@@ -130,17 +130,20 @@ class GitHub:
             raise Later(f"GitHub cannot be reached ({type(error).__name__})") from None
         return response
 
-    def _wait_for_turn(self, method: str) -> None:
+    def _require_quota(self) -> None:
+        if (wait := self._quiet_until - self._clock.now()) > 0:
+            raise Later("GitHub's rate limit is used up", wait)
+
+    def _pace_write(self, method: str) -> None:
+        """All writes come from one thread. It waits here without the lock, so that reads go on."""
+        self._require_quota()
         now = self._clock.now()
-        if now < self._quiet_until:
-            raise Later("GitHub's rate limit is used up", self._quiet_until - now)
         if method == "POST":
             if len(self._creations) == _CREATIONS_PER_HOUR and now - self._creations[0] < HOUR:
                 raise Later("GitHub's hourly limit on new content is near", self._creations[0] + HOUR - now)
             self._creations.append(now)
-        if method != "GET":
-            self._clock.sleep(max(self._last_write + _WRITE_GAP - now, 0))
-            self._last_write = self._clock.now()
+        self._clock.sleep(min(max(self._last_write + _WRITE_GAP - now, 0), _WRITE_GAP))
+        self._last_write = self._clock.now()
 
     def _checked(self, response: httpx.Response) -> httpx.Response:
         status = response.status_code

@@ -21,6 +21,7 @@ _SMALLEST_VARIOUS = 15
 _CHRONIC_AFTER = 2 * DAY
 _CHRONIC_SHARE = 0.05
 _NEIGHBOURS = 4
+_MOST_ERRORS = 3
 
 
 class Crowd(NamedTuple):
@@ -39,6 +40,8 @@ def find_crowds(signatures: Mapping[int, str], expected: Collection[int], ran: i
         groups[gist(signature)].append(test_id)
     surprises = {error: [test_id for test_id in tests if test_id not in expected] for error, tests in groups.items()}
     crowds = {error: groups[error] for error, tests in surprises.items() if len(tests) >= SMALLEST}
+    if len(crowds) > _MOST_ERRORS:  # They are one event, and must make one message.
+        return {VARIOUS: list(signatures)}
     rest = [test_id for error, tests in surprises.items() if error not in crowds for test_id in tests]
     return crowds | ({VARIOUS: rest} if len(rest) >= max(_SMALLEST_VARIOUS, ran / 10) else {})
 

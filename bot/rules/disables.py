@@ -111,6 +111,7 @@ class Hold(NamedTuple):
     issue: Issue
     entry: Entry
     terms: Terms
+    errors: tuple[str, ...] = ()
     listed_as: Test | None = None  # Where PyTorch's looser matching makes another entry apply.
     broken_on: tuple[str, ...] = ()  # Where an automatic mute excuses nothing for now; "" is jobs with no platform.
 
@@ -188,7 +189,7 @@ def effective(terms: Terms, skip_only: bool) -> Terms:
 def holds(issues: Iterable[Issue], now: float, skip_only: bool) -> list[Hold]:
     """An expired entry is void at once, though its issue closes a moment later."""
     return [
-        Hold(issue, entry, effective(issue.listing.terms, skip_only))
+        Hold(issue, entry, effective(issue.listing.terms, skip_only), issue.listing.errors)
         for issue in issues
         if issue.listing.terms.expires is None or issue.listing.terms.expires > now
         for entry in issue.listing.entries

@@ -41,7 +41,7 @@ def _entry(hold: Hold) -> dict[str, Any]:
         "platforms": hold.entry.platforms,
         "mode": hold.terms.mode,
         "expires": hold.terms.expires and iso(hold.terms.expires),
-        "errors": hold.issue.listing.errors,
+        "errors": hold.errors,
         "broken_on": hold.broken_on,
         "issue": hold.issue.number,
         "url": hold.issue.url,

@@ -31,7 +31,7 @@ def judge(hold: Hold, seen: Seen) -> Outcome:
         return Outcome(cause=_UNREAD)
     if seen.failed_with is None:
         return Outcome(obeyed=seen.ran and seen.shield in ("plugin", "gate"))
-    if seen.shield in ("plugin", "gate") and not covers_error(hold.issue.listing.errors, seen.failed_with):
+    if seen.shield in ("plugin", "gate") and not covers_error(hold.errors, seen.failed_with):
         return Outcome(cause="it failed with an error that it was not muted for, which may be a real bug.")
     if seen.shield:
         return Outcome(obeyed=True)

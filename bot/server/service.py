@@ -26,7 +26,7 @@ from bot.slack.api import BAD_TOKEN, Slack, SlackRefused
 from bot.slack.listeners import build_app
 from bot.slack.members import Members
 from bot.slack.requests import Desk, Request
-from bot.usecases import chores, pruning, tasks
+from bot.usecases import chores, pruning, recording, tasks, warming
 from bot.usecases.context import Bot, Clock
 from bot.web.app import build_web
 from flakeward_ci.refusal import Refused
@@ -64,6 +64,7 @@ class Service:
             bolt = build_app(self.bot, self.slack, members)
 
             self.worker = Worker(self.bot, self._handlers(Desk(self.slack, members)))
+            self.bot.is_serving = True
             self.worker.start()
             stack.callback(self.worker.stop, _DRAIN_SECONDS)
 
@@ -81,6 +82,7 @@ class Service:
             self.poll()
             for repo in self.bot.repos:
                 tasks.enqueue(repo, tasks.Publish(repo.id))
+                tasks.enqueue(repo, tasks.Warm(repo.id))
             # The default would skip a run that starts a second late.
             scheduler = BackgroundScheduler(timezone="UTC", job_defaults={"misfire_grace_time": None})
             scheduler.add_job(self.poll, "interval", seconds=POLL_SECONDS)
@@ -114,6 +116,8 @@ class Service:
             tasks.PollRuns: lambda repo, _: watchers[repo.id].poll(),
             tasks.FetchRun: lambda repo, task: fetch_run(github, repo, task.run_id),
             tasks.CommentOnPull: lambda repo, task: pulls.comment(github, repo, task.number),
+            tasks.Judge: recording.judge_later,
+            tasks.Warm: lambda repo, _: warming.warm(repo),
             tasks.Prune: lambda repo, _: pruning.prune(repo),
             tasks.LookForEarlierPosts: lambda repo, _: delivery.look_for_earlier_posts(slack, repo),
             tasks.Publish: lambda repo, _: publish(github, repo),

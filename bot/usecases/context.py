@@ -83,6 +83,7 @@ class Outside(Protocol):
 
 class Bot:
     outside: Outside | None = None
+    is_serving = False  # Whether this process works through the outbox.
     results_stored = 0
 
     def __init__(self, settings: Settings, db: Store, clock: Clock | None = None) -> None:

@@ -8,6 +8,7 @@ from bot.rules.disables import Hold
 from bot.rules.durations import HOUR
 from bot.usecases import history, lookup, register
 from bot.usecases.context import Repo
+from bot.usecases.mute_errors import with_errors
 
 
 class NotReady(Exception):
@@ -18,7 +19,7 @@ def disabled_list(repo: Repo, form: str, job_platforms: Collection[str] | None, 
     """Everything that is disabled; or, given a job's platforms or pull request, what applies there."""
     if not repo.fact("synced_at"):
         raise NotReady
-    holds = register.all_holds(repo)
+    holds = [with_errors(repo, hold) for hold in register.all_holds(repo)]
     if pr and holds and repo.bot.outside:
         repo.bot.outside.refresh_fixes(repo, pr)
     fixing = fixing_holds(repo, pr, holds)

@@ -1,7 +1,6 @@
 """Disabling and enabling. Each change is one transaction: the state, the audit log and the outbox."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from math import inf
 
 from bot.messages import changes as say
 from bot.messages.parts import Message, Part
@@ -13,12 +12,12 @@ from bot.rules.issue_writing import files_to_group
 from bot.usecases import lookup, posts, register
 from bot.usecases.context import Repo
 from bot.usecases.history import Histories
+from bot.usecases.mute_errors import known_errors
 from bot.usecases.ownership import key_of
 from bot.usecases.status import tags_of
 from bot.usecases.tasks import PushIssue, enqueue
 from flakeward_ci.identity import Test
 from flakeward_ci.refusal import Refused
-from storage import reports
 
 
 def disable(repo: Repo, actor: Actor, intent: Disable) -> Message:
@@ -38,12 +37,6 @@ def disable(repo: Repo, actor: Actor, intent: Disable) -> Message:
     if not steps:
         return say.unchanged(intent.tests, intent.kind, "already disabled there", effects(repo, change))
     return commit(repo, change, steps, [say.SKIPPED_NOT_MUTED] if mode != intent.mode else [])
-
-
-def known_errors(repo: Repo, test: Test, before: float = inf) -> tuple[str, ...]:
-    """The errors that the test has failed with on trunk: what a mute is for."""
-    seen = [s for i in lookup.ids_of(repo, test)[:50] for s in reports.sightings(repo.db, i, 0, 100, trunk=True)]
-    return tuple(dict.fromkeys(s.signature for s in seen if s.signature and not s.excused and s.at < before))[:20]
 
 
 def add_errors(repo: Repo, hold: disables.Hold, errors: tuple[str, ...]) -> None:

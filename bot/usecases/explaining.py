@@ -1,6 +1,7 @@
 """Explains a pull request's failures, or a run's."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bot.messages import explanations as say
@@ -71,15 +72,13 @@ def _explain(
 
 def _still_failing(repo: Repo, stored: Sequence[ReportRow]) -> Iterator[tuple[ReportRow, FailureRow]]:
     """Failures on every try, less those that a later attempt of their job ran again."""
-    for report in stored:
-        failures = [row for row in reports.failures_in(repo.db, report.id) if not row.passed]
-        later = [
-            r.ran
-            for r in stored
-            if failures and (r.lane_id, r.job) == (report.lane_id, report.job) and _redoes(r, report)
-        ]
+    failing: defaultdict[int | None, list[FailureRow]] = defaultdict(list)
+    for row in reports.never_passed_in(repo.db, (report.id for report in stored)):
+        failing[row.report_id].append(row)
+    for report in (report for report in stored if report.id in failing):
+        later = [r.ran for r in stored if (r.lane_id, r.job) == (report.lane_id, report.job) and _redoes(r, report)]
         again = sets.load(repo.db, later).values()
-        yield from ((report, row) for row in failures if not any(row.test_id in ran for ran in again))
+        yield from ((report, row) for row in failing[report.id] if not any(row.test_id in ran for ran in again))
 
 
 def _redoes(later: ReportRow, report: ReportRow) -> bool:

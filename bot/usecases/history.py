@@ -14,6 +14,7 @@ from flakeward_ci.identity import Test
 from storage import catalog, reports, rounds, sets, verdicts
 from storage.reports import Lane, Sighting
 
+_CACHED_TESTS = 100_000
 _verdict_decoder = msgspec.json.Decoder(Verdict)
 
 
@@ -98,7 +99,16 @@ def stored_verdicts(repo: Repo, test_ids: Iterable[int]) -> defaultdict[int, lis
 
 
 def tests_by_id(repo: Repo, test_ids: Iterable[int]) -> dict[int, Test]:
-    return {row[0]: Test(*row[1:]) for row in catalog.by_ids(repo.db, test_ids)}
+    """In the order of the ids."""
+    wanted, cache = list(test_ids), repo.db.caches[f"tests of {repo.id}"]
+    found = {test_id: cache.get(test_id) for test_id in wanted}
+    if missing := [test_id for test_id, test in found.items() if test is None]:
+        fresh = {row[0]: Test(*row[1:]) for row in catalog.by_ids(repo.db, repo.id, missing)}
+        if len(cache) > _CACHED_TESTS:
+            cache.clear()
+        cache.update(fresh)
+        found |= fresh
+    return {test_id: test for test_id, test in found.items() if test}
 
 
 def ids_named(repo: Repo, keys: Iterable[str]) -> set[int]:

@@ -62,7 +62,7 @@ def tell(repo: Repo, signature: str) -> None:
     tests = BitMap.union(*(row.tests for row in rows if kind != "broken" or row.kind == kind))
     histories = history.Histories(repo, repo.now())
     before: list[Run] = [r for r in histories.runs_of(first.lane_id, first.tests.min()) if r[0] < first.commit_at]
-    sample = next(f for f in reports.failures_in(repo.db, rows[-1].report_id) if f.test_id in rows[-1].tests)
+    sample = reports.sightings(repo.db, rows[-1].tests.min(), rows[-1].at, 50, trunk=True)[-1]
     incident = say.Incident(
         kind=kind,
         total=len(tests),

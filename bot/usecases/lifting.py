@@ -8,6 +8,7 @@ from bot.rules.policy import Decision, Situation
 from bot.usecases import disabling, register
 from bot.usecases.autonomy import why_not_automatic
 from bot.usecases.context import Repo
+from bot.usecases.mute_errors import known_errors
 from bot.usecases.probation import Probation, Progress
 
 
@@ -50,6 +51,6 @@ def _step_back(repo: Repo, progress: Progress) -> None:
         _lift(repo, hold, hold.entry.platforms, reason)
         return
     test, scope, terms = hold.entry.test, hold.entry.platforms, Terms("mute", automatic=True)
-    issues, errors = register.naming(repo, [test]), disabling.known_errors(repo, test)
+    issues, errors = register.naming(repo, [test]), known_errors(repo, test)
     steps = disables.plan_disable(issues, test, scope, terms, repo.platforms.names, errors)
     disabling.commit(repo, Change(repo.now(), FLAKEWARD, "disable", reason, "tests", (test,), scope, terms), steps)

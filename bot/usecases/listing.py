@@ -10,7 +10,7 @@ from bot.messages.parts import Message
 from bot.rules.changes import Actor
 from bot.rules.disables import Hold
 from bot.rules.verdicts import RECENT, Verdict
-from bot.usecases import history, register, skips
+from bot.usecases import history, lookup, register, skips
 from bot.usecases.context import Repo
 from bot.usecases.ownership import Owners, key_of
 from flakeward_ci.identity import Test
@@ -36,6 +36,7 @@ class Filter:
         words = text.lower().split()
         self._mine = "mine" in words
         self._wanted = [*filter(None, [owner.strip()]), *(word for word in words if word.startswith("@"))]
+        self._my_handles = repo.settings.people.get(actor.slack_id, [])
         self.by_person = self._mine or bool(self._wanted)
         self.platforms = repo.platforms.read(" ".join(w for w in words if w not in ("mine", "on") and w[0] != "@"))
 
@@ -44,9 +45,18 @@ class Filter:
         return Owners(self._repo)
 
     @cached_property
-    def _disabled_by_me(self) -> set[Test]:
-        changes = register.changes(self._repo, _LOG_LENGTH)
-        return {test for c in changes if c.action == "disable" and c.actor.is_same(self._actor) for test in c.tests}
+    def _my_tests(self) -> set[Test]:
+        """Those that I disabled or claimed."""
+        repo, changes = self._repo, register.changes(self._repo, _LOG_LENGTH)
+        claimed = history.tests_by_id(repo, history.ids_named(repo, self._owners.claims_of(self._actor))).values()
+        disabled = (test for c in changes if c.action == "disable" and c.actor.is_same(self._actor) for test in c.tests)
+        return {*claimed, *disabled}
+
+    def candidates(self) -> set[int] | None:
+        """The only tests that can pass the filter, where that is known without asking about each."""
+        if not self._mine or self._my_handles:
+            return None
+        return {test_id for test in self._my_tests for test_id in lookup.disabled_ids(self._repo, test)}
 
     def on_platforms(self, platforms: Collection[str]) -> bool:
         return not self.platforms or applies(platforms, self.platforms)
@@ -56,7 +66,9 @@ class Filter:
             return False
         if self._wanted and not self._owners.is_owned_by(test, platforms, self._wanted):
             return False
-        return not self._mine or test in self._disabled_by_me or self._owners.is_mine(test, platforms, self._actor)
+        if not self._mine or test in self._my_tests:
+            return True
+        return bool(self._my_handles) and self._owners.is_owned_by(test, platforms, self._my_handles)
 
 
 def _read(repo: Repo, actor: Actor, command: str, text: str) -> tuple[Filter, Page]:
@@ -76,7 +88,7 @@ def list_disabled(repo: Repo, actor: Actor, text: str) -> Message:
 
 def costliest(repo: Repo, wanted: Filter) -> list[int]:
     """Flaky tests, by the jobs that they turned red and then by the time that they lost."""
-    ranked = verdicts.by_cost(repo.db, repo.id, repo.now() - RECENT, wanted.platforms)
+    ranked = verdicts.by_cost(repo.db, repo.id, repo.now() - RECENT, wanted.platforms, wanted.candidates())
     dismissed = repo.facts("dismiss/")
     if not (wanted.by_person or dismissed):
         return list(ranked)

@@ -17,6 +17,7 @@ from storage import catalog, verdicts
 
 _RANKED = 400
 _MOST_MATCHES = 100
+_SCANNED = 50_000
 _ISSUE = re.compile(r"(?:issue )?#?(\d{1,9})|https?://\S+/([\w.-]+/[\w.-]+)/issues/(\d{1,9})\S*", re.IGNORECASE)
 
 
@@ -41,6 +42,14 @@ def tests_covered(repo: Repo, test: Test) -> dict[int, Test]:
 
 def ids_of(repo: Repo, test: Test) -> list[int]:
     return list(tests_covered(repo, test))
+
+
+def disabled_ids(repo: Repo, test: Test) -> tuple[int, ...]:
+    """For checks that go over every disable. A parameter that a test gains later is missed until the next start."""
+    cache = repo.db.caches["disabled ids"]
+    if not (ids := cache.get((repo.id, test))):
+        ids = cache[repo.id, test] = tuple(ids_of(repo, test))
+    return ids
 
 
 def _matching(repo: Repo, reading: Test) -> list[Known]:
@@ -131,7 +140,15 @@ def _sharing_words(repo: Repo, *word_lists: list[str]) -> BitMap:
 
 def matching_pattern(repo: Repo, pattern: str) -> list[Test]:
     """Tests whose names fit a pattern, in which `*` is any text."""
-    found = catalog.like(repo.db, repo.id, pattern, _MOST_MATCHES + 1)
+    pool = catalog.everything(repo.db, repo.id)
+    # Reading a million names takes too long, so there the pattern's words narrow them down first.
+    narrows = len(pool) > _SCANNED
+    vocabulary = catalog.vocabulary(repo.db, repo.id) if narrows else []
+    for word in catalog.words_of(pattern)[:30] if narrows else ():
+        pool &= catalog.with_words(repo.db, repo.id, [other for other in vocabulary if word in other]) or pool
+    found = catalog.like(
+        repo.db, repo.id, pattern, pool if narrows and len(pool) < _SCANNED else None, _MOST_MATCHES + 1
+    )
     if len(found) > _MOST_MATCHES:
         raise Refused(f"{pattern} matches over {_MOST_MATCHES} tests. Make the pattern narrower.")
     return sorted(Test(*row[1:]) for row in found)

@@ -1,6 +1,6 @@
 """Whose test it is: its code owners, its platform's owners, whoever claimed it, and what they have said of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -19,6 +19,7 @@ class Owners:
         self._settings = repo.settings
         self._codeowners = repo.fact("codeowners") or ""
         self._paths, self._labels, self._claims = (repo.facts(prefix) for prefix in ("path/", "labels/", "claim/"))
+        self._answers: dict[object, bool] = {}
 
     def of(self, test: Test, platforms: Iterable[str]) -> list[str]:
         by_file = owners.code_owners(self._codeowners, self._paths.get(test.file, test.file))
@@ -29,15 +30,16 @@ class Owners:
         claim = self._claims.get(key_of(test)) if self._claims else None
         return msgspec.json.decode(claim, type=Actor) if claim else None
 
-    def is_owned_by(self, test: Test, platforms: Iterable[str], wanted: Iterable[str]) -> bool:
-        names = {name.lower().lstrip("@") for name in wanted}
-        return bool(names) and any(owner.lower().lstrip("@") in names for owner in self.of(test, platforms))
+    def claims_of(self, actor: Actor) -> list[str]:
+        return [key for key, claim in self._claims.items() if msgspec.json.decode(claim, type=Actor).is_same(actor)]
 
-    def is_mine(self, test: Test, platforms: Iterable[str], actor: Actor) -> bool:
-        claimer = self.claimed_by(test)
-        if claimer and claimer.is_same(actor):
-            return True
-        return self.is_owned_by(test, platforms, self._settings.people.get(actor.slack_id, ()))
+    def is_owned_by(self, test: Test, platforms: Iterable[str], wanted: Sequence[str]) -> bool:
+        # A list asks about thousands of tests, in far fewer files.
+        key = test.file, tuple(platforms) if self._settings.platform_owners else (), *wanted
+        if (owned := self._answers.get(key)) is None:
+            names = {name.lower().lstrip("@") for name in wanted}
+            owned = self._answers[key] = any(o.lower().lstrip("@") in names for o in self.of(test, platforms))
+        return owned
 
 
 def set_aside(repo: Repo, test: Test) -> str:

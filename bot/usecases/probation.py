@@ -34,7 +34,7 @@ class Probation:
     def progress(self, hold: Hold) -> Progress:
         """For the test's worst parameter, on the worst of the listed platforms."""
         isolated = hold.terms.mode == "skip"
-        test_ids = lookup.ids_of(self._repo, hold.entry.test)[:50]
+        test_ids = lookup.disabled_ids(self._repo, hold.entry.test)[:50]
         stored = history.stored_verdicts(self._repo, test_ids)
         needs = [v.passes_needed for verdicts in stored.values() for v in verdicts if v.flakes]
         # Passes in isolation prove little, so a known high rate does not lower the number.

@@ -1,8 +1,5 @@
 """Keeps the database bounded."""
 
-import time
-from itertools import chain
-
 from bot.rules.durations import DAY
 from bot.usecases.context import Repo
 from storage import repos, retention
@@ -12,9 +9,7 @@ def prune(repo: Repo) -> None:
     now = repo.now()
     before = now - repo.settings.retention_days * DAY
     longest = max(other.settings.retention_days for other in repo.bot.repos)
-    steps = [retention.prune_repo(repo.db, repo.id, before)]
+    retention.prune_repo(repo.db, repo.id, before)
     # A repository that is in the database but not in the settings keeps all that it has.
     if len(repos.names(repo.db)) == len(repo.bot.repos):
-        steps.append(retention.prune_shared(repo.db, now - longest * DAY))
-    for _ in chain(*steps):
-        time.sleep(0.005)
+        retention.prune_shared(repo.db, now - longest * DAY)

@@ -8,9 +8,9 @@ from bot.rules.durations import MINUTE
 from bot.rules.jobs import Job
 from bot.usecases import disabled_list, lookup, mirroring, posts, register
 from bot.usecases.context import Repo
+from bot.usecases.mute_errors import with_errors
 from bot.usecases.results import Results
 from bot.usecases.tasks import Comment, enqueue
-from flakeward_ci.identity import Test
 from storage.reports import Lane
 
 # GitHub serves a file's old contents for about this long.
@@ -27,20 +27,14 @@ def check(repo: Repo, job: Job, lane: Lane, results: Results, trunk: bool) -> No
         return
     shield = job.shield or ("gate" if repo.fact(f"gated/{lane.name}") else "")
     failed_alone = sum(not row.passed for row in results.failures.values()) == 1
-    for hold in (hold for hold in holds if hold.applies_to(platforms)):
-        for test_id in _ids(repo, hold.entry.test):
-            if test_id in results.ran or test_id in results.skipped:
+    present = results.ran | results.skipped
+    for hold in holds:
+        for test_id in lookup.disabled_ids(repo, hold.entry.test):
+            if test_id in present and hold.applies_to(platforms):
                 failure = results.failures.get(test_id)
                 hard = failure.signature if failure and not failure.passed else None
                 seen = receipts.Seen(test_id in results.ran, hard, failed_alone, shield)
-                _act_on(repo, hold, job, receipts.judge(hold, seen), trunk, bool(failure))
-
-
-def _ids(repo: Repo, test: Test) -> list[int]:
-    cache = repo.db.caches["disabled ids"]
-    if not cache.get((repo.id, test)):
-        cache[repo.id, test] = lookup.ids_of(repo, test)
-    return list(cache[repo.id, test])
+                _act_on(repo, hold, job, receipts.judge(with_errors(repo, hold), seen), trunk, bool(failure))
 
 
 def _act_on(repo: Repo, hold: Hold, job: Job, outcome: receipts.Outcome, trunk: bool, failed: bool) -> None:

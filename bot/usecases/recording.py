@@ -15,11 +15,12 @@ from bot.usecases import automation, incidents, receipts, skips
 from bot.usecases.context import Repo
 from bot.usecases.judging import judge_tests
 from bot.usecases.results import Results, combine, same_job, stored_job
-from bot.usecases.tasks import CommentOnPull, enqueue
+from bot.usecases.tasks import CommentOnPull, Judge, enqueue
 from storage import catalog, crowds, reports, rounds, sets, verdicts
 from storage.reports import FailureRow, Lane, ReportRow
 
 LIVE_WITHIN = DAY
+_JUDGED_AT_ONCE = 250
 
 
 class Receipt(NamedTuple):
@@ -128,7 +129,8 @@ class Recorder:
         )
         if results.failures:
             rows = [FailureRow(row.test_id, job.at, report.id or 0, *row[3:]) for row in results.failures.values()]
-            reports.add_failures(db, rows, results.errors)
+            reports.add_errors(db, job.at, results.errors)
+            reports.add_failures(db, rows)
         if results.failures and round_id and not lane.isolated:
             self._failed.update(results.failures.keys())
             for signature in incidents.note_crowds(repo, report, lane, results.failures, len(results.ran)):
@@ -182,9 +184,19 @@ class Recorder:
         self._to_judge.update(+self._failed)
         for platform, ran in self._ran_on.items():
             self._to_judge.update(filter(ran.__contains__, verdicts.due(self._db, repo.id, platform, latest)))
-        judged = judge_tests(repo, self._to_judge, latest)
-        if quiet or repo.now() - latest > LIVE_WITHIN:  # Imported history is no news.
-            return []
-        for signature in self._crowds:
+        live = not quiet and repo.now() - latest <= LIVE_WITHIN  # Imported history is no news.
+        for signature in self._crowds if live else ():
             incidents.tell(repo, signature)
-        return automation.act(repo, judged) if judged else []
+        test_ids = sorted(self._to_judge)
+        # When a commit breaks everything, people need Slack most. It must not wait for thousands of verdicts.
+        if live and repo.bot.is_serving:
+            for start in range(_JUDGED_AT_ONCE, len(test_ids), _JUDGED_AT_ONCE):
+                enqueue(repo, Judge(repo.id, test_ids[start : start + _JUDGED_AT_ONCE]))
+            del test_ids[_JUDGED_AT_ONCE:]
+        judged = judge_tests(repo, test_ids, latest)
+        return automation.act(repo, judged) if live and judged else []
+
+
+def judge_later(repo: Repo, task: Judge) -> None:
+    with repo.db.transaction():
+        automation.act(repo, judge_tests(repo, task.test_ids, reports.newest_at(repo.db, repo.id) or repo.now()))

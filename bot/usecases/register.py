@@ -69,11 +69,16 @@ def naming(repo: Repo, tests: Iterable[Test], kind: Kind = "tests") -> list[Issu
 
 def live(repo: Repo) -> list[Issue]:
     """Shared between callers, who must read an issue again by its id before they change it."""
-    version, cache = issues.version(repo.db, repo.id), repo.db.caches["live issues"]
-    cached = cache.get(repo.id)
-    if not cached or cached[0] != version:
-        cached = cache[repo.id] = version, _issues(issues.live(repo.db, repo.id))
-    return list(cached[1])
+    cache = repo.db.caches["live issues"]
+    version, by_id = cache.get(repo.id, (0, {}))
+    if changed := issues.changed_since(repo.db, repo.id, version):
+        by_id = by_id | dict.fromkeys(row[0] for row in changed)
+        by_id |= {issue.id: issue for issue in _issues((key, doc) for key, doc, _ in changed if doc)}
+        by_id = {key: by_id[key] for key in sorted(by_id) if by_id[key]}
+        # Other threads must not see what may yet be rolled back.
+        if not repo.db.is_writing:
+            cache[repo.id] = changed[-1][2], by_id
+    return list(by_id.values())
 
 
 def all_holds(repo: Repo) -> list[Hold]:

@@ -7,6 +7,7 @@ from pyroaring import BitMap
 
 from bot.messages.lists import SkipGroup
 from bot.rules.durations import DAY, HOUR
+from bot.rules.verdicts import ROUNDS_PER_LANE
 from bot.usecases.context import Repo
 from flakeward_ci.shield import SKIP_REASON
 from storage import reports, rounds, sets, skips
@@ -15,13 +16,17 @@ from storage.skips import SkipRow
 
 # These are skipped by an issue, and so are tracked already.
 _BY_AN_ISSUE = (SKIP_REASON, "Test is disabled because an issue exists")
+_DISABLED = "\tdisabled on day "  # No real reason starts with white space.
 _LATELY = 14 * DAY
 _RECENT_ROUNDS = 3
 
 
 def note(repo: Repo, lane: Lane, at: float, ran: BitMap, reasons: Mapping[str, Sequence[int]]) -> None:
     rows = skips.of_lane(repo.db, lane.id)
-    skipped = {reason: BitMap(ids) - ran for reason, ids in reasons.items() if not reason.startswith(_BY_AN_ISSUE)}
+    skipped: defaultdict[str, BitMap] = defaultdict(BitMap)
+    for reason, test_ids in reasons.items():
+        # Those that an issue skips move to a new row each day, which shows that they still exist.
+        skipped[f"{_DISABLED}{at // DAY}" if reason.startswith(_BY_AN_ISSUE) else reason] |= BitMap(test_ids) - ran
     heard_of = ran.union(*skipped.values())
     changed: dict[tuple[str, float], BitMap] = {}
     for row in rows:
@@ -57,7 +62,7 @@ def groups(repo: Repo, newer_than: float = 0) -> list[SkipGroup]:
         began = rounds.span(repo.db, lane.id)[0]
         for row in rows:
             from_the_start = row.since <= began + HOUR
-            if newer_than and (from_the_start or row.since < newer_than):
+            if row.reason.startswith(_DISABLED) or (newer_than and (from_the_start or row.since < newer_than)):
                 continue
             if tests := row.tests & only_elsewhere[lane.platform]:
                 new = SkipGroup(lane.platform, row.reason, row.since, from_the_start, row.since, tests)
@@ -67,3 +72,15 @@ def groups(repo: Repo, newer_than: float = 0) -> list[SkipGroup]:
                     latest=max(old.latest, new.latest), tests=old.tests | tests
                 )
     return sorted(found.values(), key=lambda group: (group.since, -len(group.tests)))
+
+
+def present(repo: Repo, since: float) -> BitMap:
+    """Every test that trunk has run or skipped since then."""
+    found = BitMap()
+    for lane_id in reports.lanes(repo.db, repo.id):
+        if recent := rounds.latest(repo.db, lane_id, since, ROUNDS_PER_LANE):
+            rows = [
+                r for r in skips.of_lane(repo.db, lane_id) if r.since >= since or not r.reason.startswith(_DISABLED)
+            ]
+            found = found.union(*sets.load(repo.db, (run[4] for run in recent)).values(), *(row.tests for row in rows))
+    return found

@@ -103,6 +103,15 @@ class CommentOnPull(Task):
     lane = "github"
 
 
+class Judge(Task):
+    test_ids: list[int]
+    lane = "upkeep"
+
+
+class Warm(Task):
+    lane = "upkeep"
+
+
 class Prune(Task):
     lane = "upkeep"
 

@@ -19,8 +19,9 @@ from bot.reports.files import TooLarge, read_stream
 from bot.reports.pool import Readers
 from bot.reports.results import Report, total
 from bot.rules.jobs import read_job
-from bot.usecases import disabled_list, recording
+from bot.usecases import disabled_list
 from bot.usecases.context import Bot
+from bot.usecases.intake import Intake
 from bot.web.access import authorize
 from flakeward_ci.refusal import Refused
 from storage.database import StorageError
@@ -45,7 +46,8 @@ def _read_body(readers: Readers) -> list[Report]:
 
 def add_routes(web: Flask, bot: Bot, oidc: Oidc, readers: Readers) -> None:
     # Uploads must leave threads free for Slack, and only a few may hold their results in memory.
-    waiting_room, in_memory = threading.Semaphore(limits.UPLOADS_AT_ONCE), threading.Semaphore(4)
+    waiting_room, in_memory = threading.Semaphore(limits.UPLOADS_AT_ONCE), threading.Semaphore(8)
+    intake = Intake()
 
     @web.post("/api/reports")
     def report_posted() -> dict[str, Any]:
@@ -62,7 +64,7 @@ def add_routes(web: Flask, bot: Bot, oidc: Oidc, readers: Readers) -> None:
                 files = _read_body(readers)
                 if not fields.get("at"):  # It arrives as it ends.
                     job = msgspec.structs.replace(job, began_before=sum(file.seconds for file in files))
-                receipt = recording.record(repo, job, files)
+                receipt = intake.record(repo, job, files)
         finally:
             waiting_room.release()
         counts = total(files)

@@ -11,7 +11,8 @@ HEADLINE_LENGTH = 300
 DETAIL_LENGTH = 8000
 
 # pytest writes a control character as "#x1B"; the report reader turns the others into DEL.
-_COLOUR = re.compile(r"(?:[\x1b\x7f]|#x1B)\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
+_COLOUR = re.compile(r"(?:[\x1b\x7f]|#x1B)\[[0-9;]*[A-Za-z]")
+_CONTROLS = dict.fromkeys({*range(32), 127} - {ord("\t"), ord("\n")})
 _SAYS_NOTHING = re.compile(
     r"(failed|failure|error|test failed|assertion failed|collection failure)\W*$"
     r"|=== (RUN|PAUSE|CONT|NAME)|--- FAIL|Traceback \(most recent|\S+:\d+$",
@@ -37,7 +38,8 @@ def describe(message: str, text: str, test_name: str) -> Error:
 
 def plain(text: str) -> str:
     """The text without colour codes and control characters."""
-    return _COLOUR.sub("", text)
+    coloured = "\x1b" in text or "\x7f" in text or "#x1B" in text
+    return (_COLOUR.sub("", text) if coloured else text).translate(_CONTROLS)
 
 
 def shorten(text: str, limit: int = DETAIL_LENGTH) -> str:

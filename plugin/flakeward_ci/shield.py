@@ -50,6 +50,7 @@ class Shield:
                 link = entry["url"] or "an issue that is being filed"
                 group = self._being_fixed if key == "fixing" or entry["issue"] in fixes else self._held
                 group[test.name].append(Disabled(test, entry["mode"], link, entry["errors"], broken, entry.get("rate")))
+        self.has_fixes = bool(self._being_fixed)
         self.families = {Test(name).family for name in (*self._held, *self._being_fixed)}
 
     @staticmethod

@@ -5,16 +5,19 @@ from __future__ import annotations
 import html
 import re
 import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import pytest
 
 from flakeward_ci import errors
-from flakeward_ci.identity import Test, from_node_id
+from flakeward_ci.identity import Test, from_node_id, is_python, locate_python
 from flakeward_ci.secrets import mask
 
 _RERUN: str = "rerun"  # The outcome that pytest-rerunfailures gives a failed try.
-_NEEDS_ESCAPE = re.compile(r"[&<\"\t\n\r]")
+_Key = tuple[str, object]
 
 
 def test_of(node_id: str) -> Test:
@@ -51,52 +54,82 @@ def _child(tag: str, message: str, text: str = "") -> str:
 
 
 class Recording:
-    def __init__(self) -> None:
-        self.cases: list[tuple[str, Case | None]] = []
-        self._unusual: dict[tuple[str, object], list[pytest.TestReport]] = {}
-        self._called: set[tuple[str, object]] = set()
+    def __init__(self, failed: Callable[[pytest.TestReport], None]) -> None:
+        self.passes: list[str] = []
+        self.cases: list[tuple[str, Case]] = []
+        self._failed = failed
+        # For tests that are still running: what went wrong so far, and whether their last try has been made.
+        self._unusual: dict[_Key, list[pytest.TestReport]] = {}
+        self._called: set[_Key] = set()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self.cases.append((f"{report.nodeid}::(collection)", Case("failed", _child("error", *error_of(report)), 0)))
 
+    # First, so that a muted failure is marked before pytest counts it.
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "setup" and report.outcome == "passed":
+        """This is the only hook that runs for every test, so its usual path is short."""
+        if report.outcome != "passed" or self._unusual:
+            self._note(report)
+        elif report.when == "call" and not hasattr(report, "context"):  # A subtest has a context.
+            self.passes.append(report.nodeid)
+
+    def _note(self, report: pytest.TestReport) -> None:
+        key = report.nodeid, getattr(report, "node", None)  # Several xdist workers may be repeating one test.
+        is_a_try = report.when == "call" and not hasattr(report, "context")
+        if report.outcome == "passed" and key not in self._unusual:
+            self.passes += [report.nodeid] if is_a_try else []
             return
-        # Under xdist, several workers may be repeating one test.
-        key = report.nodeid, report.__dict__.get("node")
+        if report.outcome == "failed":
+            self._failed(report)
+        if report.when == "teardown" and key not in self._unusual and report.nodeid in self.passes[-1000:]:
+            del self.passes[-1 - self.passes[-1000:][::-1].index(report.nodeid)]
         if report.outcome != "passed":
             self._unusual.setdefault(key, []).append(report)
-        if report.when == "call" and report.outcome != _RERUN:
+        if is_a_try and report.outcome != _RERUN:
             self._called.add(key)
-        if report.when not in ("setup", "call") and report.outcome != _RERUN:
-            self._finish(key)
-
-    def _finish(self, key: tuple[str, object]) -> None:
-        reports = self._unusual.get(key)
-        ended = key in self._called or (reports and any(report.outcome != _RERUN for report in reports))
-        if ended:  # Otherwise this was a try's teardown, and another try follows; or the run was interrupted.
+        last_try = key in self._called or any(earlier.outcome != _RERUN for earlier in self._unusual[key])
+        if report.when not in ("setup", "call") and report.outcome != _RERUN and last_try:
             self._called.discard(key)
-            self.cases.append((key[0], _case(self._unusual.pop(key)) if reports else None))
+            self.cases.append((report.nodeid, _case(self._unusual.pop(key))))
 
     def as_junit(self, started: float) -> bytes:
+        names: defaultdict[str, list[str]] = defaultdict(list)
+        for node_id in self.passes:
+            parent, _, name = node_id.rpartition("::")
+            if "[" in parent or "@" in name:
+                parent, name = _split(node_id)
+            names[parent].append(name)
         written = []
-        starts: dict[str, str] = {}
+        for parent, passed in names.items():
+            start = _case_start(parent)
+            # Escaping them all at once is much quicker, and no node id holds a NUL.
+            written.append(start + _escape("\0".join(passed)).replace("\0", f'"/>{start}') + '"/>')
         for node_id, case in self.cases:
-            address, bracket, parameters = node_id.partition("[")
-            parent, _, name = address.rpartition("::")
-            if parent not in starts:
-                test = test_of(f"{parent}::x")
-                classname = ".".join([test.file.removesuffix(".py").replace("/", "."), *parent.split("::")[1:]])
-                starts[parent] = f'<testcase classname="{_escape(classname)}" file="{_escape(test.file)}" name="'
-            name = test_of(node_id).name if "@" in node_id else name + bracket + parameters
-            end = f'" time="{case.seconds:.3f}">{case.children}</testcase>' if case else '"/>'
-            written.append(starts[parent] + (_escape(name) if _NEEDS_ESCAPE.search(name) else name) + end)
+            parent, name = _split(node_id)
+            written.append(
+                f'{_case_start(parent)}{_escape(name)}" time="{case.seconds:.3f}">{case.children}</testcase>'
+            )
         # The start time makes two runs with equal results two reports.
         suite = f'<testsuite name="tests" timestamp="{started}" time="{time.time() - started:.0f}">'
         return f'<testsuites name="flakeward">{suite}{"".join(written)}</testsuite></testsuites>'.encode(
             errors="replace"
         )
+
+
+def _split(node_id: str) -> tuple[str, str]:
+    return node_id.partition("[")[0].rpartition("::")[0], test_of(node_id).name
+
+
+@lru_cache(maxsize=1024)
+def _case_start(parent: str) -> str:
+    file = test_of(f"{parent}::x").file
+    classname = ".".join([file.removesuffix(".py").replace("/", "."), *parent.split("::")[1:]])
+    # The file is left out where the class name gives it, which halves a large upload.
+    implied = is_python(classname, "") and locate_python(classname, "")[1] == file
+    file_attribute = "" if implied else f' file="{_escape(file)}"'
+    return f'<testcase classname="{_escape(classname)}"{file_attribute} name="'
 
 
 def _case(reports: list[pytest.TestReport]) -> Case:

@@ -27,7 +27,9 @@ _ACTIVE = "FLAKEWARD_ACTIVE"
 def start(config: pytest.Config, reruns: int) -> None:
     from_controller = getattr(config, "workerinput", {}).get("flakeward")
     if from_controller:
-        config.pluginmanager.register(Shielding(config, Fetched(*from_controller).shield(), reruns))
+        # A worker counts failures too, for --maxfail.
+        config.pluginmanager.register(shielding := Shielding(config, Fetched(*from_controller).shield(), reruns))
+        config.pluginmanager.register(Recording(shielding.failed))
         return
     # A pytest that a test starts is part of that test, and no job of its own.
     if os.environ.get(_ACTIVE):
@@ -40,7 +42,8 @@ def start(config: pytest.Config, reruns: int) -> None:
         fetched = client.fetch(LIST_SECONDS, fallback_platform=platform.system())
     except Refused as refusal:
         raise pytest.UsageError(f"FLAKEWARD_PLATFORMS: {refusal}") from None
-    shielding, recording = Shielding(config, fetched.shield(), reruns), Recording()
+    shielding = Shielding(config, fetched.shield(), reruns)
+    recording = Recording(shielding.failed)
     for plugin in (shielding, recording, Reporting(client, fetched, shielding, recording)):
         config.pluginmanager.register(plugin)
 
@@ -58,7 +61,9 @@ class Reporting:
         reruns, fetched = self._shielding.reruns, self._fetched
         if reruns and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and not fetched.problem:
             session.exitstatus = pytest.ExitCode.OK
-        if not (self._client.url and self._recording.cases) or session.config.getoption("setuponly", False):
+        if not (self._client.url and (self._recording.passes or self._recording.cases)) or session.config.getoption(
+            "setuponly", False
+        ):
             return
         fields = {"platforms": ",".join(fetched.platforms)} if fetched.platforms else {}
         fields.update(at=f"{fetched.at:.3f}", isolated=str(bool(reruns)), shield="" if fetched.problem else "plugin")
@@ -87,9 +92,11 @@ class Reporting:
         notes = [f"NOT EXCUSED {node_id}: {ruling.why}" for node_id, ruling in rulings.items() if not ruling.excused]
         notes += [f"MUTED {node_id}: it failed, but is {r.why}" for node_id, r in rulings.items() if r.excused]
         outcomes: dict[str, Counter[str]] = {}
-        for node_id, case in self._recording.cases:
-            if self._shielding.may_concern(node_id):
-                outcomes.setdefault(node_id, Counter())[case.outcome if case else "passed"] += 1
+        passes = self._recording.passes if self._shielding.reruns or shield.has_fixes else []
+        ended = [(node_id, case.outcome) for node_id, case in self._recording.cases]
+        for node_id, outcome in [*ended, *((node_id, "passed") for node_id in passes)]:
+            if test_of(node_id).family in shield.families:
+                outcomes.setdefault(node_id, Counter())[outcome] += 1
         for node_id, counts in outcomes.items():
             test, runs = test_of(node_id), sum(counts.values())
             if (fixing := shield.being_fixed(test)) and counts["passed"] == runs:

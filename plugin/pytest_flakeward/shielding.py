@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import pytest
 
 from flakeward_ci import errors
@@ -17,16 +15,13 @@ class Shielding:
         self.rulings: dict[str, Ruling] = {}
         self._config = config
 
-    def may_concern(self, node_id: str) -> bool:
-        """A quick look, because nearly every test is not disabled."""
-        return node_id.partition("[")[0].rpartition("::")[2].partition("@")[0] in self.shield.families
-
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        candidates = [(item, test_of(item.nodeid)) for item in items if self.may_concern(item.nodeid)]
+        families = self.shield.families
+        candidates = [(item, test_of(item.nodeid)) for item in items if item.name.partition("[")[0] in families]
         if self.reruns:
             self._repeat(
                 items, [item for item, test in candidates if self.shield.holds(test) or self.shield.being_fixed(test)]
@@ -51,15 +46,16 @@ class Shielding:
                     node.own_markers = originals[node.nodeid].own_markers
                     items.append(node)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Any:
-        if report.outcome == "failed" and self._excuses(report):
+    def failed(self, report: pytest.TestReport) -> None:
+        if self._excuses(report):
+            # Its hook would run for every test, so it joins only when it is needed.
+            if not self._config.pluginmanager.has_plugin("flakeward-muted"):
+                self._config.pluginmanager.register(_MutedStatus(), "flakeward-muted")
             # The report stays a failure, for JUnit and the bot. Only the counts that fail or stop the run leave it out.
             report.__dict__["flakeward_muted"] = True
             self._session.testsfailed -= 1
             if xdist := self._config.pluginmanager.get_plugin("dsession"):
                 xdist.countfailures -= 1
-        yield
 
     def _excuses(self, report: pytest.TestReport) -> bool:
         if self.reruns:
@@ -72,6 +68,8 @@ class Shielding:
             self.rulings[report.nodeid] = ruling
         return ruling.excused
 
+
+class _MutedStatus:
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
         return ("muted", "m", "MUTED") if "flakeward_muted" in report.__dict__ else None
