@@ -6,7 +6,7 @@ from tests.support.browser import demo, page_at, type_command
 
 IMAGES = Path(__file__).parent.parent / "docs/images"
 
-with demo() as url, page_at(url, width=1180, height=900) as page:
+with demo() as url, page_at(url, width=1180, height=1200) as page:
     page.locator(".chat").first.screenshot(path=IMAGES / "digest.png")
     type_command(page, "/flaky status test_mem_leak")
     page.locator(".chat.private").screenshot(path=IMAGES / "status.png")

@@ -12,7 +12,6 @@ class Item(NamedTuple):
     task: bytes
     version: int
     attempts: int
-    created: float
 
 
 def put(db: Store, repo_id: int, lane: str, key: str, queue: str, task: bytes, now: float, due: float) -> None:
@@ -34,7 +33,7 @@ def remove(db: Store, key: str) -> None:
 def next_due(db: Store, lane: str, now: float, busy_queues: Iterable[str]) -> Item | None:
     """The item that has waited longest, among those at the head of their queue."""
     rows = db.rows(
-        f"""SELECT id, queue, task, version, attempts, created FROM outbox item
+        f"""SELECT id, queue, task, version, attempts FROM outbox item
             WHERE lane = ? AND due <= ? AND queue NOT IN {EACH}
             AND NOT EXISTS (SELECT 1 FROM outbox WHERE queue = item.queue AND id < item.id)
             ORDER BY due, id LIMIT 1""",

@@ -83,6 +83,7 @@ def test_the_gate_is_green_only_if_every_failure_is_excused(world, run, cases, e
 
 def test_a_mute_written_on_github_is_for_the_errors_seen_before_it(world, run):
     world.ci(flaked(LEAK))
+    world.advance(60)
     world.file_issue(f"DISABLED {LEAK.label}", "Mode: mute")
     world.ci(failed(LEAK, "TypeError: new"))
     assert [run("gate", failed(LEAK, error)).exit_code for error in (ERROR, "TypeError: new")] == [0, 1]

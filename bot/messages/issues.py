@@ -43,7 +43,7 @@ def _verb(terms: Terms) -> str:
 
 def _why(change: Change) -> str:
     log = f" See {link('the log', change.url)}." if change.url else ""
-    return (f" Reason: {code(change.reason[:1000])}" if change.reason else "") + log
+    return (f" Reason: {code(change.reason[:1000])}." if change.reason else "") + log
 
 
 def explanation(issue: Issue, change: Change | None, evidence: Evidence | None, owners: Sequence[str]) -> str:

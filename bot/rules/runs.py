@@ -45,7 +45,7 @@ def job_of_artifact(run: WorkflowRun, name: str, created_at: float) -> Job:
     named_attempt = re.search(r"(?i)[-_ .]?(?:run)?attempt[-_ ]?(\d{1,4})", name)
     running = [job for job in run.jobs if job.started_at <= created_at <= job.completed_at + 2]
     earlier = [job.attempt for job in run.jobs if job.started_at <= created_at]
-    # A partial re-run lists the jobs that it kept under the new attempt too, with their old times.
+    # A partial re-run may list the jobs that it kept under the new attempt too, with their old times.
     attempt = min((job.attempt for job in running), default=max(earlier, default=run.attempt))
     attempt = int(named_attempt[1]) if named_attempt else attempt
     bare_name = name.replace(named_attempt[0], "") if named_attempt else name

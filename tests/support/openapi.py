@@ -52,7 +52,9 @@ def mismatches(file, github):
         path, method = exchange.path.removeprefix(github.prefix), exchange.method.lower()
         if path.startswith("/repositories/"):  # Only ever the target of a redirect.
             continue
-        operation = next(item[method] for key, item in patterns.items() if method in item and re.fullmatch(key, path))
+        operation = next(
+            item[method] for key, item in patterns.items() if method in item and re.fullmatch(key, path, re.DOTALL)
+        )
         parameters = {p["name"]: p for p in map(resolve, operation.get("parameters", []))}
         problems = [f"unknown parameter {name}" for name in exchange.query.keys() - parameters.keys()]
         for name in exchange.query.keys() & parameters.keys():
