@@ -21,4 +21,5 @@ with demo() as url, page_at(url, width=1180, height=1200) as page:
     page.get_by_role("button", name="Cancel").click()
     page.get_by_role("button", name="App Home").click()
     page.locator("#home").get_by_text("Mine").wait_for()
+    page.set_viewport_size({"width": 1180, "height": 520})
     page.locator("#slack").screenshot(path=IMAGES / "home.png")

@@ -118,7 +118,7 @@ class Actions:
         own = owner in ("", "acme")
         return shapes.repository(
             self.github.api, self.repo.name if own else f"{owner}/engine", self.repo.id if own else 99
-        ) | {"default_branch": "main"}
+        ) | {"default_branch": "main", "has_downloads": False}
 
     def _show_run(self, run):
         api = self.github.api
