@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bot.demo.stage import USER
@@ -196,6 +196,8 @@ def test_any_name_is_one_reading_of_its_command(name, reason):
 
 
 @given(anything)
+@example("a.py::::")
+@example("a.py::TestA::")
 def test_nothing_typed_crashes_the_grammar(text):
     for phrase in phrases(as_typed(text)):
         assert all(reading.name for reading in names.readings(phrase.name))

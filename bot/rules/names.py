@@ -26,7 +26,8 @@ def from_label(text: str) -> Test | None:
 
 def from_path(text: str) -> Test | None:
     """The test in a pytest node id."""
-    return from_node_id(text) if re.match(r"\S+\.py::\S", text) else None
+    test = from_node_id(text)
+    return test if test.name and re.match(r"\S+\.py::\S", text) else None
 
 
 def readings(typed: str) -> list[Test]:
