@@ -61,6 +61,7 @@ def test_local_history_and_disables_pass_to_the_bot(cli, report, stopped):
     local = {"FLAKEWARD_DB": stopped.environ["FLAKEWARD_DB"]}
     cli("ingest", report, *TRUNK, env=local)
     cli("say", f"/disable {LEAK.name}", env=local)
+    stopped.clock.offset = 0  # The command line ran on the real clock.
     stopped.start().drain()
     assert "flaky on rocm" in stopped.say("/flaky top") and len(stopped.open_issues) == 1
 

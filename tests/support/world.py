@@ -21,7 +21,8 @@ AUTHORIZED = {"Authorization": f"Bearer {CI_TOKEN}"}
 class QuickClock(MovableClock):
     def __init__(self):
         # Noon, so that no test meets the digest's hour by chance.
-        self.offset = 12 * 3600 - time.time() % 86400
+        # It is a past one, because other processes keep real time, and their jobs must not seem to start earlier.
+        self.offset = -3600 - (time.time() - 13 * 3600) % 86400
 
     def sleep(self, seconds):
         self.offset += seconds
