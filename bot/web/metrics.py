@@ -10,10 +10,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from bot.usecases.context import Bot
+from bot.usecases.tasks import Task
 from storage import outbox, reports
 
 log = logging.getLogger(__name__)
-_LANES = ("requests", "replies", "slack", "github", "artifacts")
 _QUIET_PATHS = ("/healthz", "/metrics")
 
 
@@ -28,7 +28,7 @@ class _State(Collector):
         waiting = {lane: (count, now - since) for lane, count, since, _ in outbox.backlog(bot.db)}
         items = GaugeMetricFamily("flakeward_outbox_items", "Work that waits.", labels=["lane"])
         age = GaugeMetricFamily("flakeward_outbox_age_seconds", "How long the oldest has waited.", labels=["lane"])
-        for lane in _LANES:
+        for lane in sorted({kind.lane for kind in Task.__subclasses__()}):
             for gauge, value in zip((items, age), waiting.get(lane, (0, 0)), strict=True):
                 gauge.add_metric([lane], value)
         lag = max(now - (repo.fact("synced_at") or self._started) for repo in bot.repos)
