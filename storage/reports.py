@@ -15,6 +15,10 @@ class Lane(NamedTuple):
     platform: str
     isolated: bool
 
+    @property
+    def tags(self) -> set[str]:
+        return set(self.platforms.split(",")) - {""}
+
 
 class ReportRow(NamedTuple):
     id: int | None

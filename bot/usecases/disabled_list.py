@@ -36,8 +36,8 @@ def fixing_holds(repo: Repo, pr: int, holds: Iterable[Hold]) -> list[Hold]:
 
 
 def flake_rate(repo: Repo, hold: Hold) -> float | None:
-    stored = history.stored_verdicts(repo, lookup.ids_of(repo, hold.entry.test))
-    flaky = [verdict for verdicts in stored.values() for verdict in verdicts if verdict.flakes]
+    stored = history.all_verdicts(repo, lookup.ids_of(repo, hold.entry.test))
+    flaky = [verdict for verdict in stored if verdict.flakes]
     return sum(verdict.flakes for verdict in flaky) / sum(verdict.runs for verdict in flaky) if flaky else None
 
 

@@ -137,7 +137,7 @@ def _reach(repo: Repo, test: Test, change: Change, holds: Sequence[disables.Hold
         return [say.never_seen(test)]
     histories = Histories(repo, repo.now())
     lanes = [lane for lane in histories.lanes.values() if any(histories.runs_of(lane.id, i) for i in ids)]
-    jobs = [set(lane.platforms.split(",")) - {""} for lane in lanes]
+    jobs = [lane.tags for lane in lanes]
     seen = sorted(set().union(*jobs))
     if seen and (unseen := tuple(platform for platform in change.platforms if platform not in seen)):
         return [say.never_ran_on(unseen, seen)]

@@ -111,7 +111,7 @@ def _blame(
 def _proof(repo: Repo, hold: Hold, stored: Sequence[ReportRow]) -> FixProof:
     """Only passes on the platforms where the test was disabled count."""
     test_ids, lanes = lookup.ids_of(repo, hold.entry.test), reports.lanes(repo.db, repo.id)
-    relevant = [r for r in stored if applies(hold.entry.platforms, lanes[r.lane_id].platforms.split(","))]
+    relevant = [r for r in stored if applies(hold.entry.platforms, lanes[r.lane_id].tags)]
     ran = sets.load(repo.db, (report.ran for report in relevant))
     passes = sum(max(report.repeats, 1) for report in relevant if any(i in ran[report.ran] for i in test_ids))
     failures = sum(row.tries for r in relevant for row in reports.failures_in(repo.db, r.id) if row.test_id in test_ids)

@@ -32,9 +32,7 @@ def _evidence(repo: Repo, test: Test, platforms: set[str]) -> say.Evidence | Non
         return None
     since = repo.now() - _WINDOW_DAYS * DAY
     histories = Histories(repo, repo.now())
-    lanes = {
-        i: lane for i, lane in histories.lanes.items() if not platforms or platforms & set(lane.platforms.split(","))
-    }
+    lanes = {i: lane for i, lane in histories.lanes.items() if not platforms or platforms & lane.tags}
     failed = [s for i in ids for s in histories.sightings(i) if s.at >= since and s.lane_id in lanes]
     failed = sorted((s for s in failed if not (s.excused or lanes[s.lane_id].isolated)), key=lambda s: -s.at)
     runs = sum(lane.runs_between(since) for i in ids for lane in histories.in_lanes(i, lanes.values()))

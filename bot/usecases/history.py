@@ -98,6 +98,10 @@ def stored_verdicts(repo: Repo, test_ids: Iterable[int]) -> defaultdict[int, lis
     return by_test(verdicts.of_tests(repo.db, test_ids))
 
 
+def all_verdicts(repo: Repo, test_ids: Iterable[int]) -> list[Verdict]:
+    return [verdict for found in stored_verdicts(repo, test_ids).values() for verdict in found]
+
+
 def tests_by_id(repo: Repo, test_ids: Iterable[int]) -> dict[int, Test]:
     """In the order of the ids."""
     wanted, cache = list(test_ids), repo.db.caches[f"tests of {repo.id}"]

@@ -104,7 +104,7 @@ def approve(repo: Repo, actor: Actor, intent: Approve) -> Message:
     """Mutes those of the tests that are still flaky."""
     decisions = []
     for test, platforms in intent.tests:
-        found = [v for verdicts in history.stored_verdicts(repo, lookup.ids_of(repo, test)).values() for v in verdicts]
+        found = history.all_verdicts(repo, lookup.ids_of(repo, test))
         flaky = [verdict for verdict in found if verdict.state == "flaky"]
         if flaky and not any(verdict.breakage for verdict in found):
             decisions.append(Decision("disable", test, platforms, "flaky", flaky))

@@ -35,8 +35,7 @@ class Probation:
         """For the test's worst parameter, on the worst of the listed platforms."""
         isolated = hold.terms.mode == "skip"
         test_ids = lookup.disabled_ids(self._repo, hold.entry.test)[:50]
-        stored = history.stored_verdicts(self._repo, test_ids)
-        needs = [v.passes_needed for verdicts in stored.values() for v in verdicts if v.flakes]
+        needs = [v.passes_needed for v in history.all_verdicts(self._repo, test_ids) if v.flakes]
         # Passes in isolation prove little, so a known high rate does not lower the number.
         needed = max([*needs, recovery.PASSES_WITHOUT_RATE // (2 if isolated else 1)])
         scopes = disables.each_alone(hold.entry.platforms)
@@ -45,7 +44,7 @@ class Probation:
 
     def _passes(self, hold: Hold, test_id: int, scope: tuple[str, ...], isolated: bool) -> int | None:
         """Nothing where no job has the platform, so that one which no longer exists holds nothing up."""
-        lanes = {i: lane for i, lane in self._histories.lanes.items() if applies(scope, lane.platforms.split(","))}
+        lanes = {i: lane for i, lane in self._histories.lanes.items() if applies(scope, lane.tags)}
         failed = [s.at for s in self._histories.sightings(test_id) if s.lane_id in lanes and not s.excused]
         since = max([hold.issue.changed_at or hold.issue.created_at, *failed])
         if not lanes:

@@ -20,7 +20,7 @@ _PUBLISHING_LAG = 6 * MINUTE
 def check(repo: Repo, job: Job, lane: Lane, results: Results, trunk: bool) -> None:
     if job.shield in ("plugin", "gate"):
         disabled_list.note_reading(repo, "flakeward")
-    platforms = set(lane.platforms.split(",")) - {""}
+    platforms = lane.tags
     began = job.at - job.began_before - (_PUBLISHING_LAG if repo.settings.publish_branch and not job.shield else 0)
     holds = [h for h in register.all_holds(repo) if h.issue.kind == "tests" and h.issue.changed_at <= began]
     if not holds:

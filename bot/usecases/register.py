@@ -24,10 +24,13 @@ def new_issue(kind: Kind = "tests", multiple: bool = False) -> Issue:
     return Issue(token=secrets.token_hex(8), kind=kind, multiple=multiple)
 
 
+def _index_names(tests: Iterable[Test]) -> set[str]:
+    """The family finds one of a test's parameters from the test's plain name."""
+    return {name for test in tests for name in (test.name, test.family)}
+
+
 def save(repo: Repo, issue: Issue) -> Issue:
-    # The family finds an entry for one of a test's parameters from the test's plain name.
-    entries = (*issue.written.entries, *issue.listing.entries)
-    names = {name for entry in entries for name in (entry.test.name, entry.test.family)}
+    names = _index_names(entry.test for entry in (*issue.written.entries, *issue.listing.entries))
     if not issue.listing.entries:
         issue.disabled_at = 0
     elif not issue.disabled_at:
@@ -63,7 +66,7 @@ def unfiled(repo: Repo, token: str) -> Issue | None:
 
 def naming(repo: Repo, tests: Iterable[Test], kind: Kind = "tests") -> list[Issue]:
     """Issues that may concern these tests, open or closed."""
-    names = {name for test in tests for name in (test.name, test.family)}
+    names = _index_names(tests)
     return [issue for issue in _issues(issues.naming(repo.db, repo.id, names)) if issue.kind == kind]
 
 
@@ -117,7 +120,7 @@ def _with_breakages(repo: Repo, holds: list[Hold]) -> list[Hold]:
 
 
 def record(repo: Repo, change: Change) -> Change:
-    names = {name for test in change.tests for name in (test.name, test.family)}
+    names = _index_names(change.tests)
     change.id = audit.add(repo.db, repo.id, change.at, names, msgspec.json.encode(change))
     log.info("%s: %s by %r, for %d tests or jobs", repo.name, change.action, change.actor.name, len(change.tests))
     return change

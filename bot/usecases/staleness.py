@@ -23,8 +23,8 @@ def _news(repo: Repo, intent: Disable | Enable, test: Test, shown_at: float) -> 
     if isinstance(intent, Enable):
         changed = any(hold.issue.changed_at > shown_at for hold in register.holds_on(repo, test))
         return "has been disabled again" if changed else ""
-    stored = history.stored_verdicts(repo, lookup.ids_of(repo, test)).values()
-    verdicts = [v for found in stored for v in found if applies(intent.platforms, [v.platform])]
+    stored = history.all_verdicts(repo, lookup.ids_of(repo, test))
+    verdicts = [v for v in stored if applies(intent.platforms, [v.platform])]
     if any(verdict.breakage and verdict.breakage.since > shown_at for verdict in verdicts):
         return "has broken"
     if verdicts and all(verdict.state == "healthy" for verdict in verdicts) and repo.now() - shown_at > DAY:

@@ -115,7 +115,7 @@ def _outlook(
 
 def tags_of(repo: Repo, platform: str) -> set[str]:
     """The platforms that every job of this platform has: a ROCm job is also linux."""
-    lanes = [set(lane.platforms.split(",")) for lane in reports.lanes(repo.db, repo.id).values()]
+    lanes = [lane.tags for lane in reports.lanes(repo.db, repo.id).values()]
     having = [tags for tags in lanes if platform in tags]
     if having or platform not in repo.platforms.names:
         return set.intersection(*having or [{platform}]) - {""}
