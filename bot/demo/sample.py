@@ -13,6 +13,7 @@ from bot.reports.results import Report
 from bot.rules.durations import DAY, HOUR
 from bot.rules.jobs import Job
 from flakeward_ci.identity import Test
+from flakeward_ci.shield import SKIP_REASON
 
 JOBS = {
     "linux": "trunk / linux-jammy-py3.11 / test (default, 1, 1, linux.2xlarge)",
@@ -57,6 +58,10 @@ _TROUBLES = [
     ),
 ]
 _DISABLED = Test("test_graph_capture_oom", "TestCuda", "test/test_cuda.py")
+_SKIPS = [
+    (_DISABLED, "rocm", f"{SKIP_REASON} #1"),
+    (_DISABLED._replace(name="test_pinned_memory"), "win", "skipIfWindows: until triage"),
+]
 _STEADY = [
     Test(f"test_{op}_{dtype}", suite, file)
     for suite, file, ops in [
@@ -81,7 +86,8 @@ def history(now: float, logs: str) -> Iterator[tuple[Job, list[Report]]]:
         for platform, name in JOBS.items():
             cases = [_case(test, "") for test in _STEADY]
             cases += [_troubled_case(trouble, platform, number, chance) for trouble in _TROUBLES]
-            cases.append(_case(_DISABLED, '<skipped message="Disabled by an issue"/>' if platform == "rocm" else ""))
+            for test, skipped_on, reason in _SKIPS:
+                cases.append(_case(test, f'<skipped message="{reason}"/>' if platform == skipped_on else ""))
             xml = f'<testsuite name="pytest" time="1260">{"".join(cases)}</testsuite>'.encode()
             run = str(9000 + number)
             yield Job(commit, "main", name, run, at=at, url=f"{logs}/{run}"), read_stream("sample", io.BytesIO(xml))
