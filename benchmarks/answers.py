@@ -19,9 +19,9 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import corpus, history
+from bot.core.context import Bot
+from bot.core.settings import load_settings
 from bot.demo.stage import MAINTAINER, USER
-from bot.settings import load_settings
-from bot.usecases.context import Bot
 from storage.database import Store
 from tests.support.process import BotProcess
 from tests.support.world import Seen, World

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from pyroaring import BitMap
 
 from benchmarks import corpus
+from bot.history import skips
+from bot.ingest.recording import recording
+from bot.ingest.results import Results
 from bot.rules.durations import DAY, HOUR
-from bot.rules.jobs import Job
-from bot.usecases import skips
-from bot.usecases.recording import recording
-from bot.usecases.results import Results
+from bot.rules.jobs.job import Job
 from flakeward_ci.identity import place
 from storage import catalog, reports
 from storage.reports import FailureRow

@@ -6,7 +6,7 @@ from bot.demo.stage import CHANNEL
 from bot.demo.standin import Fault
 from bot.github import runs
 from bot.rules.durations import DAY, HOUR
-from bot.rules.runs import RunJob, WorkflowRun, job_of_artifact
+from bot.rules.jobs.workflow_runs import RunJob, WorkflowRun, job_of_artifact
 from tests.support.reports import LEAK, STEADY, failed, flaked, junit, passed, zipped
 
 

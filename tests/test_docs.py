@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from bot import settings
 from bot.cli.main import main
+from bot.commands.answering import SUBCOMMANDS
+from bot.core import settings
 from bot.messages.help import COMMANDS
-from bot.rules.jobs import FIELDS
-from bot.usecases.commands import SUBCOMMANDS
+from bot.rules.jobs.job import FIELDS
 
 ROOT = Path(__file__).parent.parent
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.rules import issue_writing
-from bot.rules.disables import Entry, Listing, Terms
-from bot.rules.issue_reading import read_issue
-from bot.rules.markdown import code, code_block
+from bot.rules.disables.listing import Entry, Listing, Terms
+from bot.rules.issue_format import writing
+from bot.rules.issue_format.markdown import code, code_block
+from bot.rules.issue_format.reading import read_issue
 from bot.rules.owners import code_owners, owner_labels
 from flakeward_ci.identity import Test
 from flakeward_ci.platforms import Platforms
@@ -89,7 +89,7 @@ def test_a_bad_line_of_a_multiple_issue_spoils_no_other():
     assert reading.listing.entries == (Entry(Test("test_a", "S"), ("rocm",)), Entry(Test("test_c", "S")))
     assert len(reading.problems) == 2
     fewer = Listing((Entry(Test("test_a", "S"), ("win",)),))
-    rewritten = issue_writing.rewrite(body, "tests", fewer, True, PLATFORMS)
+    rewritten = writing.rewrite(body, "tests", fewer, True, PLATFORMS)
     assert "nonsense\ntest_b (S): rcom\n```" in rewritten and read("DISABLED MULTIPLE x", rewritten).listing == fewer
 
 
@@ -97,7 +97,7 @@ def test_an_edit_keeps_what_people_wrote():
     body = "It hangs.\r\n**Platforms:** rocm\r\n```\r\nPlatforms: x\r\nlog\r\n```\r\ncc @a"
     wider = Listing((Entry(Test("test_x", "Suite"), ("rocm", "win")),))
     expected = body.replace("**Platforms:** rocm", "Platforms: rocm, win")
-    assert issue_writing.rewrite(body, "tests", wider, False, PLATFORMS) == expected
+    assert writing.rewrite(body, "tests", wider, False, PLATFORMS) == expected
 
 
 PIECES = [
@@ -129,7 +129,7 @@ terms = st.builds(Terms, st.sampled_from(["skip", "mute"]), st.sampled_from([Non
 def test_any_test_comes_back_from_its_issue(test, scope, terms, error):
     listing = Listing((Entry(test, scope),), terms)
     pasted = code(error) + "\n\n" + code_block(f"{error}\nPlatforms: xpu\nMode: mute\nValueError")
-    title, body = issue_writing.new_issue("tests", listing, False, "t0", pasted, PLATFORMS)
+    title, body = writing.new_issue("tests", listing, False, "t0", pasted, PLATFORMS)
     assert len(title.encode("utf-16-le")) <= 512
     assert read(title.strip(), body).listing == listing
 
@@ -137,8 +137,8 @@ def test_any_test_comes_back_from_its_issue(test, scope, terms, error):
 @given(st.lists(st.builds(Test, text, st.just("S"), st.just("a.py")), min_size=5, max_size=12, unique=True), scopes)
 def test_grouped_tests_come_back_from_their_issue(candidates, scope):
     candidates += [Test(f"test_{n}", "S", "a.py") for n in range(5)]
-    listing = Listing(tuple(Entry(test, scope) for test in issue_writing.files_to_group(candidates)))
-    assert read(*issue_writing.new_issue("tests", listing, True, "t0", "Why.", PLATFORMS)).listing == listing
+    listing = Listing(tuple(Entry(test, scope) for test in writing.files_to_group(candidates)))
+    assert read(*writing.new_issue("tests", listing, True, "t0", "Why.", PLATFORMS)).listing == listing
 
 
 BODY_PIECES = ["Platforms:", "Platforms: rocm", "Platforms: win, x", "- mac", "### Platforms", "Mode: mute", "Mode: x"]
@@ -159,7 +159,7 @@ bodies = st.lists(st.sampled_from(BODY_PIECES), max_size=8).map("\n".join)
 @given(bodies, scopes, terms)
 def test_any_body_can_be_made_to_say_any_listing(body, scope, terms):
     listing = Listing((Entry(Test("test_x", "Suite"), scope),), terms)
-    assert read(body=issue_writing.rewrite(body, "tests", listing, False, PLATFORMS)).listing == listing
+    assert read(body=writing.rewrite(body, "tests", listing, False, PLATFORMS)).listing == listing
 
 
 @given(st.sampled_from(["DISABLED ", "UNSTABLE ", "DISABLED MULTIPLE "]), text, bodies | text)

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.rules.jobs import lane_name, read_job
+from bot.rules.jobs.job import lane_name, read_job
 from flakeward_ci.platforms import Platforms
 
 

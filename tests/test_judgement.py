@@ -7,7 +7,7 @@ import pytest
 
 from bot.demo.stage import USER
 from bot.rules.durations import DAY, HOUR
-from bot.rules.jobs import iso
+from bot.rules.jobs.job import iso
 from tests.support.reports import ERROR, LEAK, STEADY, failed, flaked, numbered, passed, skipped
 
 MANY = numbered(40)

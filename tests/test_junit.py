@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.reports import limits
-from bot.reports.files import read_paths, read_stream
 from flakeward_ci.identity import Test
 from flakeward_ci.refusal import Refused
+from flakeward_ci.reports import limits
+from flakeward_ci.reports.files import read_paths, read_stream
 from tests.support.reports import LEAK, STEADY, failed, flaked, junit, passed, skipped, zipped
 
 FAIL = '<failure message="boom">trace</failure>'

@@ -116,7 +116,7 @@ def test_a_large_upload_is_read_by_a_helper_process(world):
 
 
 def test_a_large_import_beside_the_running_bot_is_whole_or_nothing(world, cli, monkeypatch):
-    monkeypatch.setattr("bot.reports.pool._WORTH_HELPERS", 0)
+    monkeypatch.setattr("bot.ingest.readers._WORTH_HELPERS", 0)
     Path("good.xml").write_bytes(junit(flaked(LEAK)))
     Path("jobs.jsonl").write_text('{"path": "good.xml", "branch": "main"}\n{"path": "late.xml"}')
     assert "late.xml cannot be read" in cli("ingest", "--manifest", "jobs.jsonl", env=world.environ).stderr

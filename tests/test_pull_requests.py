@@ -3,7 +3,7 @@
 import pytest
 
 from bot.rules.durations import DAY
-from bot.rules.jobs import iso
+from bot.rules.jobs.job import iso
 from flakeward_ci.fixes import fixed_issues, what_passes_prove
 from tests.support.reports import ERROR, JOBS, LEAK, STEADY, failed, flaked, numbered, passed, skipped
 

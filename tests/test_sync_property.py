@@ -8,8 +8,8 @@ import pytest
 
 from bot.demo.stage import MAINTAINER
 from bot.demo.standin import Fault
-from bot.rules.issue_fields import find_marker
-from bot.rules.markdown import read_lines
+from bot.rules.issue_format.fields import find_marker
+from bot.rules.issue_format.markdown import read_lines
 from tests.support.reports import numbered, passed
 
 TESTS = numbered(3)

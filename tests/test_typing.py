@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from bot.demo.stage import USER
 from bot.rules import names
+from bot.rules.commands.grammar import phrases
 from bot.rules.durations import DAY, read_duration
-from bot.rules.grammar import phrases
 from bot.slack.typed import as_typed
 from flakeward_ci.identity import Test
 from flakeward_ci.refusal import Refused

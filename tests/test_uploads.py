@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from bot.reports import limits
 from flakeward_ci.identity import Test
+from flakeward_ci.reports import limits
 from tests.support.reports import JOBS, LEAK, STEADY, failed, flaked, junit, passed, zipped
 from tests.support.world import AUTHORIZED
 
@@ -91,8 +91,9 @@ def test_one_bad_file_stores_none_of_a_zip(world):
 
 
 def test_an_oversized_body_is_refused_before_it_is_sent(world):
+    headers = f"Host: bot\r\nContent-Length: {limits.BODY_BYTES + 1}\r\n"
     with socket.create_connection(("127.0.0.1", urlsplit(world.url).port)) as connection:
-        connection.sendall(f"POST /api/reports HTTP/1.1\r\nContent-Length: {limits.BODY_BYTES + 1}\r\n\r\n".encode())
+        connection.sendall(f"POST /api/reports HTTP/1.1\r\n{headers}\r\n".encode())
         answer = connection.makefile().read()
     assert " 413 " in answer and "exceeds max_body" in answer
 

@@ -14,10 +14,10 @@ from bot.cli.opening import open_bot, repo_option
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object for each decision.")
 def backtest(repo: str | None, as_json: bool) -> None:
     """Show what flakeward would have done over the stored history. Changes nothing."""
+    from bot.automation.backtest import backtest as replay
     from bot.messages import words
     from bot.messages.judgement import reason
     from bot.messages.plain import printable
-    from bot.usecases.backtest import backtest as replay
 
     actions: Counter[str] = Counter()
     row = "{:<22}{:<9}{:<18}{}".format

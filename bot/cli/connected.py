@@ -10,7 +10,7 @@ from bot.cli.opening import open_bot, repo_option
 from flakeward_ci.refusal import Refused
 
 if TYPE_CHECKING:
-    from bot.usecases.context import Clock
+    from bot.core.context import Clock
 
 Result = TypeVar("Result")
 _TRIES = 6
@@ -23,7 +23,7 @@ def doctor() -> None:
     from bot.messages.plain import as_text
     from bot.server.connections import Connections
     from bot.slack.api import Slack
-    from bot.usecases.doctor import report
+    from bot.views.doctor import report
 
     bot = open_bot(create=True)
     bot.settings.require_for_serving()
@@ -41,8 +41,8 @@ def backfill(days: int, repo: str | None) -> None:
     """Import the JUnit artifacts of past GitHub Actions runs. Run it again to resume."""
     from bot.github import runs
     from bot.github.client import GitHub
+    from bot.ingest.recording import recording
     from bot.rules.durations import DAY
-    from bot.usecases.recording import recording
 
     bot = open_bot(create=True)
     target = bot.repo(repo)
@@ -64,7 +64,7 @@ def backfill(days: int, repo: str | None) -> None:
 
 
 def _patiently(clock: "Clock", work: Callable[[], Result]) -> Result:
-    from bot.usecases.tasks import Hopeless, Later
+    from bot.core.tasks import Hopeless, Later
 
     failures = 0
     while True:

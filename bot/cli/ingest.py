@@ -41,8 +41,8 @@ def ingest(paths: tuple[Path, ...], manifest: Path | None, repo: str | None, as_
     """Read JUnit files, folders or zips into the local database."""
     import msgspec
 
+    from bot.ingest import importing
     from bot.messages import words
-    from bot.usecases import importing
 
     if bool(paths) == bool(manifest):
         raise click.UsageError("Give either report paths or --manifest.")

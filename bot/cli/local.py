@@ -17,20 +17,21 @@ from flakeward_ci.refusal import Refused
 @click.argument("words", nargs=-1, required=True)
 def say(words: tuple[str, ...]) -> None:
     """Answer a slash command, such as "/flaky status test_x", in the terminal."""
+    from bot.commands import answering
+    from bot.core import posts
     from bot.messages.parts import message
     from bot.messages.plain import as_text
-    from bot.rules.changes import Actor
-    from bot.rules.grammar import first_word
-    from bot.usecases import commands, posts
+    from bot.rules.commands.grammar import first_word
+    from bot.rules.disables.changes import Actor
 
     bot = open_bot(create=True)
-    repo, text = commands.choose_repo(bot, bot.repos[0], os.fsencode(" ".join(words)).decode(errors="replace"))
+    repo, text = answering.choose_repo(bot, bot.repos[0], os.fsencode(" ".join(words)).decode(errors="replace"))
     command, text = first_word(text)
     actor = Actor(getpass.getuser(), "terminal")
-    asked = commands.understand(repo, actor, "/" + command.lstrip("/"), text)
-    with bot.db.transaction() if commands.changes_something(asked) else nullcontext():
-        answer = commands.perform(repo, actor, asked)
-    click.echo(as_text(posts.filled_in(repo, message(answer.parts, commands.caveats(repo, answer)))))
+    asked = answering.understand(repo, actor, "/" + command.lstrip("/"), text)
+    with bot.db.transaction() if answering.changes_something(asked) else nullcontext():
+        answer = answering.perform(repo, actor, asked)
+    click.echo(as_text(posts.filled_in(repo, message(answer.parts, answering.caveats(repo, answer)))))
     if answer.refused:
         raise SystemExit(1)
 
@@ -52,8 +53,8 @@ def backup(file: Path) -> None:
 @repo_option
 def read_issue(repo: str | None) -> None:
     """Show how issues would be read. Give JSON Lines of {"title", "body"} on standard input."""
-    from bot.rules import issue_reading
-    from bot.settings import load_settings
+    from bot.core.settings import load_settings
+    from bot.rules.issue_format.reading import read_issue as read
     from flakeward_ci.identity import last_part
     from flakeward_ci.platforms import Platforms
 
@@ -66,7 +67,7 @@ def read_issue(repo: str | None) -> None:
             continue
         try:
             issue = json.loads(text)
-            reading = issue_reading.read_issue(issue["title"], issue.get("body") or "", platforms)
+            reading = read(issue["title"], issue.get("body") or "", platforms)
         except (ValueError, KeyError, TypeError, RecursionError):
             raise Refused(f'Line {number} is not an issue. Write each as {{"title": "…", "body": "…"}}.') from None
         tests = [

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from bot.cli import backtest, ci, connected, ingest, local, serve
+from bot.cli import backtest, connected, ingest, local, serve
+from flakeward_ci import cli
 from flakeward_ci.refusal import Refused
 from storage.database import StorageError, UnusableDatabase
 
@@ -36,7 +37,7 @@ for command in (
     connected.doctor,
     connected.backfill,
     backtest.backtest,
-    ci.upload,
-    ci.gate,
+    cli.upload,
+    cli.gate,
 ):
     main.add_command(command)

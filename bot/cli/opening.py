@@ -8,15 +8,15 @@ import click
 from flakeward_ci.refusal import Refused
 
 if TYPE_CHECKING:
-    from bot.usecases.context import Bot
+    from bot.core.context import Bot
 
 repo_option = click.option("--repo", help="The repository, where there are several.")
 
 
 def open_bot(create: bool = False) -> "Bot":
     """The local database, closed when the command ends."""
-    from bot.settings import load_settings
-    from bot.usecases.context import Bot
+    from bot.core.context import Bot
+    from bot.core.settings import load_settings
     from storage.database import Store
 
     settings = load_settings(os.environ)

@@ -28,8 +28,8 @@ def _stop_signal() -> threading.Event:
 @click.option("--host", default="0.0.0.0", show_default=True, help="The address to listen on. PORT sets the port.")
 def serve(host: str) -> None:
     """Run the bot."""
+    from bot.core.settings import load_settings
     from bot.server.service import Service
-    from bot.settings import load_settings
 
     _start_logging(logging.INFO)
     stop = _stop_signal()
@@ -64,7 +64,7 @@ def demo(reports: tuple[Path, ...], port: int) -> None:
 @click.option("--url", default="", help="The bot's public address. Without it, the app uses Socket Mode.")
 def manifest(url: str) -> None:
     """Print the Slack app's manifest."""
-    from bot.settings import load_settings
+    from bot.core.settings import load_settings
     from bot.slack.manifest import manifest as build
 
     if url and not url.startswith("https://"):

@@ -12,11 +12,11 @@ import httpx
 import jwt
 from flask import Response, abort, g, jsonify, request
 
+from bot.core.context import Clock
 from bot.demo import github_shapes as shapes
 from bot.demo.github_state import FakeRepo
 from bot.demo.standin import Json, StandIn
-from bot.rules.jobs import iso
-from bot.usecases.context import Clock
+from bot.rules.jobs.job import iso
 
 TOKEN = "ghp_stand_in"
 TOKEN_OWNER = "flakeward-bot"

@@ -8,7 +8,7 @@ from bot.demo import github_shapes as shapes
 from bot.demo.github import FakeGitHub, refuse
 from bot.demo.github_state import FakeComment, FakeIssue, FakeRepo
 from bot.demo.standin import Json
-from bot.rules.jobs import iso, read_time
+from bot.rules.jobs.job import iso, read_time
 
 _LONGEST = {"title": 256, "body": 65_536}
 

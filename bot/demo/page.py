@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 from flask import Flask, Response, request
 
+from bot.core.settings import CommandNames
 from bot.demo.stage import CI_TOKEN, MAINTAINER, USER, Stage
 from bot.demo.standin import Json
 from bot.rules.durations import DAY
-from bot.settings import CommandNames
 from bot.slack.manifest import SHORTCUT, manifest
 
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from bot.demo import sample
 from bot.demo.page import build_page
 from bot.demo.stage import MovableClock, Stage
-from bot.reports.files import read_paths
-from bot.reports.results import Report
+from bot.ingest.recording import recording
 from bot.rules.durations import HOUR
-from bot.rules.jobs import Job
+from bot.rules.jobs.job import Job
 from bot.server.http import HttpServer
-from bot.usecases import digest
-from bot.usecases.recording import recording
+from bot.views import digest
 from flakeward_ci.platforms import Platforms
+from flakeward_ci.reports.files import read_paths
+from flakeward_ci.reports.results import Report
 
 
 @contextmanager

@@ -8,12 +8,12 @@ from xml.sax.saxutils import escape, quoteattr
 
 from bot.demo.github_state import FakeRepo
 from bot.demo.stage import MAINTAINER
-from bot.reports.files import read_stream
-from bot.reports.results import Report
 from bot.rules.durations import DAY, HOUR
-from bot.rules.jobs import Job
+from bot.rules.jobs.job import Job
+from flakeward_ci.disabled import SKIP_REASON
 from flakeward_ci.identity import Test
-from flakeward_ci.shield import SKIP_REASON
+from flakeward_ci.reports.files import read_stream
+from flakeward_ci.reports.results import Report
 
 JOBS = {
     "linux": "trunk / linux-jammy-py3.11 / test (default, 1, 1, linux.2xlarge)",

@@ -8,9 +8,9 @@ from typing import Any
 
 from flask import Response, jsonify, request
 
+from bot.core.context import Clock
 from bot.demo.block_limits import InvalidBlocks, check_message, check_view
 from bot.demo.standin import Json, StandIn
-from bot.usecases.context import Clock
 
 TEAM = "T0DEMO"
 BOT_TOKEN = "xoxb-stand-in"

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import httpx
 
+from bot.core.context import Clock
+from bot.core.settings import load_settings
 from bot.demo import github, people, slack
 from bot.demo.github_issues import add_issue_routes
 from bot.server.service import Service
-from bot.settings import load_settings
 from bot.slack.manifest import SCOPES
-from bot.usecases.context import Clock
 
 REPO = "acme/engine"
 CHANNEL = "C0FLAKY"

@@ -8,8 +8,8 @@ from typing import Any
 
 from flask import Flask, Response, g, jsonify, request
 
+from bot.core.context import Clock
 from bot.server.http import HttpServer
-from bot.usecases.context import Clock
 
 Json = dict[str, Any]
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from bot.core.context import Repo
+from bot.core.tasks import Later
 from bot.github.client import GitHub, Rejected
 from bot.rules.findings import Finding
-from bot.usecases.context import Repo
-from bot.usecases.tasks import Later
 
 
 def check_github(github: GitHub, repo: Repo) -> list[Finding]:

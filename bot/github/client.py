@@ -8,11 +8,11 @@ from typing import IO, Any
 
 import httpx
 
+from bot.core.context import Clock
+from bot.core.settings import Settings
+from bot.core.tasks import BAD_CREDENTIALS, Hopeless, Later
 from bot.github.credentials import Credentials
 from bot.rules.durations import HOUR, MINUTE
-from bot.settings import Settings
-from bot.usecases.context import Clock
-from bot.usecases.tasks import BAD_CREDENTIALS, Hopeless, Later
 from flakeward_ci.refusal import Refused
 
 _RESERVE = 0.2

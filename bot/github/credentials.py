@@ -5,10 +5,10 @@ from typing import Any
 
 import jwt
 
+from bot.core.context import Clock
+from bot.core.settings import Settings
 from bot.rules.durations import MINUTE
-from bot.rules.jobs import read_time
-from bot.settings import Settings
-from bot.usecases.context import Clock
+from bot.rules.jobs.job import read_time
 from flakeward_ci.refusal import Refused
 
 

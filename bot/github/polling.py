@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from bot.core import watchdog
+from bot.core.context import Repo
+from bot.core.tasks import Later, LookForEarlierPosts, ReadIssue, enqueue
+from bot.disables import confirming, github_changes, issue_store
+from bot.disables.github_changes import Checked, Remote
 from bot.github import reading
 from bot.github.client import GitHub, Rejected, server_time
+from bot.ingest.recording import recording
 from bot.rules.durations import MINUTE
-from bot.rules.issue_reading import concerns_us
-from bot.rules.jobs import read_time
-from bot.usecases import confirming, mirroring, register, watchdog
-from bot.usecases.context import Repo
-from bot.usecases.mirroring import Checked, Remote
-from bot.usecases.recording import recording
-from bot.usecases.tasks import Later, LookForEarlierPosts, ReadIssue, enqueue
+from bot.rules.issue_format.reading import concerns_us
+from bot.rules.jobs.job import read_time
 
 # No `since`: it would change the address each time, and with it the ETag that makes a poll free.
 _RECENT = "issues?state=all&sort=updated&direction=desc&per_page=100"
@@ -59,7 +60,7 @@ class Poller:
         # Rows shift between pages, so the first sweep is made twice; the second is nearly free.
         for _ in range(sweep + adopting):
             listed = self._sweep(pages, found)
-        known = {issue.number: issue for issue in register.live(repo) if issue.number}
+        known = {issue.number: issue for issue in issue_store.live(repo) if issue.number}
         remotes = [
             reading.to_remote(issue)
             for number, issue in found.items()
@@ -74,13 +75,15 @@ class Poller:
         repo.remember("installed_at", repo.fact("installed_at") or started_at)
         checked = list(self._check(sorted(remotes), adopting))
         with repo.db.transaction():
-            mirroring.absorb_all(repo, checked)
+            github_changes.absorb_all(repo, checked)
             repo.remember("synced_at", repo.now())
             if adopting:
                 confirming.ask_channel(repo)
                 enqueue(repo, LookForEarlierPosts(repo.id))
                 if any(
-                    mirroring.reading_of(repo, remote).token for remote in remotes if "<!-- flakeward" in remote.body
+                    github_changes.reading_of(repo, remote).token
+                    for remote in remotes
+                    if "<!-- flakeward" in remote.body
                 ):
                     watchdog.tell_of_lost_history(repo)
         self._pages, self._polled_at = pages, started_at

@@ -3,11 +3,12 @@
 import hashlib
 import json
 
+from bot.core import posts
+from bot.core.context import Repo
+from bot.core.tasks import Later
+from bot.disables import ci_list, issue_store
 from bot.github.client import GitHub, Rejected
 from bot.github.reading import require_synced
-from bot.usecases import disabled_list, posts, register
-from bot.usecases.context import Repo
-from bot.usecases.tasks import Later
 
 FILES = {"disabled.json": "flakeward"}
 # Only for a skip-only repository: this format would turn a mute into a skip.
@@ -28,9 +29,7 @@ def publish(github: GitHub, repo: Repo) -> None:
         raise Later(f"publish_branch is {branch}, the default branch. Give the lists a branch of their own", 3600)
     as_of = repo.now()
     forms = FILES | (PYTORCH_FILES if repo.skip_only else {})
-    files = {
-        path: json.dumps(disabled_list.disabled_list(repo, form, None), indent=1) + "\n" for path, form in forms.items()
-    }
+    files = {path: json.dumps(ci_list.disabled_list(repo, form, None), indent=1) + "\n" for path, form in forms.items()}
     digest = hashlib.sha256(repr((branch, files)).encode()).hexdigest()
     if digest != repo.fact("published_digest"):
         try:
@@ -38,7 +37,7 @@ def publish(github: GitHub, repo: Repo) -> None:
         except Rejected as rejection:  # A push that raced ours passes; a missing permission can be granted.
             raise Later(f"the lists cannot be published to {branch}: {rejection}") from None
     with repo.db.transaction():
-        for issue in register.live(repo):
+        for issue in issue_store.live(repo):
             if issue.changed_at > (repo.fact("published_at") or 0):
                 posts.refresh(repo, issue.notice)
         repo.remember("published_digest", digest)

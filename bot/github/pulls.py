@@ -4,14 +4,14 @@ import hashlib
 from itertools import groupby
 from typing import Any
 
+from bot.core.context import Repo
 from bot.github import runs
 from bot.github.client import GitHub, Rejected
 from bot.github.reading import require_synced
 from bot.github.writing import keep_comment
 from bot.messages import explanations as say
-from bot.rules.runs import PullRequest
-from bot.usecases.context import Repo
-from bot.usecases.explaining import explain_pull
+from bot.pulls.explaining import explain_pull
+from bot.rules.jobs.workflow_runs import PullRequest
 from flakeward_ci.fixes import fixed_issues
 
 _MARK = "failures"

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
+from bot.core.context import Repo
+from bot.core.tasks import Later
+from bot.disables import github_changes
+from bot.disables.github_changes import Checked, Remote
 from bot.github.client import GitHub, Rejected
-from bot.rules.jobs import read_time
-from bot.usecases import mirroring
-from bot.usecases.context import Repo
-from bot.usecases.mirroring import Checked, Remote
-from bot.usecases.tasks import Later
+from bot.rules.jobs.job import read_time
 
 VALIDATION_MARK = "validation"
 
@@ -57,7 +57,7 @@ class Authority:
         self._writers = {login.lower(): True for login in (*repo.settings.trusted_bots, repo.fact("github_login"))}
 
     def check(self, remote: Remote) -> Checked:
-        if not mirroring.needs_authority(self._repo, remote):
+        if not github_changes.needs_authority(self._repo, remote):
             return Checked(remote, "unchanged")
         if self.may_write(remote.author):
             return Checked(remote, "writer")
@@ -97,5 +97,5 @@ def require_synced(repo: Repo) -> None:
 def read_issue(github: GitHub, repo: Repo, number: int) -> Remote:
     require_synced(repo)
     remote = fetch(github, repo, number)
-    mirroring.absorb_all(repo, [Authority(github, repo).check(remote)])
+    github_changes.absorb_all(repo, [Authority(github, repo).check(remote)])
     return remote

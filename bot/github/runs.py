@@ -7,18 +7,18 @@ from fnmatch import fnmatch
 from typing import Any
 from urllib.parse import quote
 
+from bot.core.context import Repo
+from bot.core.tasks import CommentOnPull, FetchRun, enqueue
 from bot.github.client import GitHub, Rejected
 from bot.github.reading import require_synced
-from bot.reports import limits
-from bot.reports.files import NoReports, read_stream
+from bot.ingest.recording import recording
 from bot.rules.durations import DAY, MINUTE
-from bot.rules.jobs import iso, read_time
-from bot.rules.runs import RunJob, WorkflowRun, job_of_artifact
-from bot.usecases.context import Repo
-from bot.usecases.recording import recording
-from bot.usecases.tasks import CommentOnPull, FetchRun, enqueue
+from bot.rules.jobs.job import iso, read_time
+from bot.rules.jobs.workflow_runs import RunJob, WorkflowRun, job_of_artifact
 from flakeward_ci.refs import pull_request_in
 from flakeward_ci.refusal import Refused
+from flakeward_ci.reports import limits
+from flakeward_ci.reports.files import NoReports, read_stream
 
 log = logging.getLogger(__name__)
 

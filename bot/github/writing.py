@@ -5,17 +5,19 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
+from bot.core import posts
+from bot.core.context import Repo
+from bot.core.tasks import Comment, Later
+from bot.disables import github_changes, issue_store, issue_text
+from bot.disables.github_changes import Checked, Remote
 from bot.github import reading
 from bot.github.client import GitHub, Rejected
-from bot.rules import issue_writing, owners
-from bot.rules.disables import Issue
+from bot.rules import owners
+from bot.rules.disables.listing import Issue
 from bot.rules.durations import MINUTE
-from bot.rules.issue_reading import read_issue
-from bot.rules.jobs import iso
-from bot.usecases import filing, mirroring, posts, register
-from bot.usecases.context import Repo
-from bot.usecases.mirroring import Checked, Remote
-from bot.usecases.tasks import Comment, Later
+from bot.rules.issue_format import writing
+from bot.rules.issue_format.reading import read_issue
+from bot.rules.jobs.job import iso
 
 _CLOCK_SKEW = 10 * MINUTE
 
@@ -23,17 +25,17 @@ _CLOCK_SKEW = 10 * MINUTE
 def push(github: GitHub, repo: Repo, issue_id: int) -> None:
     reading.require_synced(repo)
     if repo.settings.read_only:
-        mirroring.give_up(repo, issue_id, "nothing: flakeward is set to read only")
+        github_changes.give_up(repo, issue_id, "nothing: flakeward is set to read only")
         return
     try:
-        issue = register.by_id(repo, issue_id)
+        issue = issue_store.by_id(repo, issue_id)
         if not issue.number and issue.maybe_filed_at:
             _look_for_filed(github, repo, issue)
-            issue = register.by_id(repo, issue_id)
+            issue = issue_store.by_id(repo, issue_id)
         if issue.edits:
             (_update if issue.number else _file)(github, repo, issue)
     except Rejected as rejection:
-        mirroring.give_up(repo, issue_id, str(rejection))
+        github_changes.give_up(repo, issue_id, str(rejection))
 
 
 def _look_for_filed(github: GitHub, repo: Repo, issue: Issue) -> None:
@@ -42,31 +44,31 @@ def _look_for_filed(github: GitHub, repo: Repo, issue: Issue) -> None:
         remote = reading.to_remote(found)
         if remote.author == repo.fact("github_login") and issue.token in remote.body:
             with repo.db.transaction():
-                issue = register.by_id(repo, issue.id)
+                issue = issue_store.by_id(repo, issue.id)
                 # If it was edited beyond recognition before a poll saw it, it has a record of its own.
-                if not register.by_number(repo, remote.number):
+                if not issue_store.by_number(repo, remote.number):
                     issue.number = remote.number
-                    register.save(repo, issue)
-                    mirroring.absorb_all(repo, [Checked(remote, "writer")])
+                    issue_store.save(repo, issue)
+                    github_changes.absorb_all(repo, [Checked(remote, "writer")])
             return
 
 
 def _file(github: GitHub, repo: Repo, issue: Issue) -> None:
     labels = _owner_labels(github, repo, issue) if issue.listing.entries else []
     with repo.db.transaction():
-        issue = register.by_id(repo, issue.id)
+        issue = issue_store.by_id(repo, issue.id)
         if not issue.listing.entries:  # Enabled again before it was filed.
             issue.edits = issue.changes = ()
-            register.save(repo, issue)
+            issue_store.save(repo, issue)
             posts.refresh(repo, issue.notice)
             return
         issue.maybe_filed_at = issue.maybe_filed_at or repo.now()
         issue.filed_for = next(iter(issue.changes), 0)
-        register.save(repo, issue)
-    title, body = filing.title_and_body(repo, issue)
-    labels = [*issue_writing.labels_for(issue.kind, issue.listing, issue.multiple), *labels]
+        issue_store.save(repo, issue)
+    title, body = issue_text.title_and_body(repo, issue)
+    labels = [*writing.labels_for(issue.kind, issue.listing, issue.multiple), *labels]
     fields = {"title": title, "body": body, "labels": list(dict.fromkeys(labels))}
-    mirroring.absorb_own_write(
+    github_changes.absorb_own_write(
         repo, issue, reading.to_remote(github.request(repo.name, "POST", "issues", fields).json())
     )
 
@@ -86,7 +88,7 @@ def _owner_labels(github: GitHub, repo: Repo, issue: Issue) -> list[str]:
 
 def _update(github: GitHub, repo: Repo, issue: Issue) -> None:
     remote = reading.read_issue(github, repo, issue.number or 0)
-    issue = register.by_id(repo, issue.id)
+    issue = issue_store.by_id(repo, issue.id)
     if not issue.edits:
         return
     if remote.updated_at < issue.updated_at:
@@ -98,7 +100,7 @@ def _update(github: GitHub, repo: Repo, issue: Issue) -> None:
             if reading.read_issue(github, repo, remote.number).gone:
                 return
             raise
-    mirroring.absorb_own_write(repo, issue, remote)
+    github_changes.absorb_own_write(repo, issue, remote)
 
 
 def _differences(repo: Repo, issue: Issue, remote: Remote) -> dict[str, Any]:
@@ -110,12 +112,12 @@ def _differences(repo: Repo, issue: Issue, remote: Remote) -> dict[str, Any]:
         )
     fields: dict[str, Any] = {} if remote.open else {"state": "open"}
     if read_issue(remote.title, remote.body, repo.platforms).listing != issue.listing:
-        fields["body"] = issue_writing.rewrite(remote.body, issue.kind, issue.listing, issue.multiple, repo.platforms)
+        fields["body"] = writing.rewrite(remote.body, issue.kind, issue.listing, issue.multiple, repo.platforms)
     return fields
 
 
 def tend(github: GitHub, repo: Repo, issue_id: int) -> None:
-    issue = register.by_id(repo, issue_id)
+    issue = issue_store.by_id(repo, issue_id)
     retitled = not issue.written.entries and not issue.problems
     if repo.settings.read_only or issue.standing == "gone" or (retitled and not issue.comment_id):
         return
@@ -123,14 +125,14 @@ def tend(github: GitHub, repo: Repo, issue_id: int) -> None:
     if issue.open and issue.standing == "stranger" and issue.written.entries:
         closing = {"state": "closed", "state_reason": "not_planned"}
         closed = github.request(repo.name, "PATCH", f"issues/{issue.number}", closing).json()
-        mirroring.absorb_all(repo, [Checked(reading.to_remote(closed), "unchanged")])
+        github_changes.absorb_all(repo, [Checked(reading.to_remote(closed), "unchanged")])
     elif issue.granted.entries:
         _relabel(github, repo, issue)
 
 
 def _validate(github: GitHub, repo: Repo, issue: Issue) -> None:
     vouched = f"\n\n<!-- confirmed {issue.confirmed} -->" if issue.confirmed else ""
-    text = filing.validation_comment(repo, issue) + vouched
+    text = issue_text.validation_comment(repo, issue) + vouched
     digest = hashlib.sha256(text.encode()).hexdigest()[:16]
     if digest == issue.comment_digest:
         return
@@ -138,9 +140,9 @@ def _validate(github: GitHub, repo: Repo, issue: Issue) -> None:
         github, repo, issue.number or 0, reading.VALIDATION_MARK, text, issue.comment_id, may_add=issue.open
     )
     with repo.db.transaction():
-        issue = register.by_id(repo, issue.id)
+        issue = issue_store.by_id(repo, issue.id)
         issue.comment_id, issue.comment_digest = comment_id, digest
-        register.save(repo, issue)
+        issue_store.save(repo, issue)
 
 
 def keep_comment(
@@ -163,18 +165,18 @@ def keep_comment(
 
 def _relabel(github: GitHub, repo: Repo, issue: Issue) -> None:
     owned = (repo.fact(f"labels/{issue.granted.entries[0].test.file}") or "").splitlines()
-    wanted = issue_writing.labels_for(issue.kind, issue.granted, issue.multiple)
+    wanted = writing.labels_for(issue.kind, issue.granted, issue.multiple)
     if missing := [label for label in wanted if label not in issue.labels]:
         github.request(repo.name, "POST", f"issues/{issue.number}/labels", {"labels": missing})
-    for label in issue_writing.stale_labels(issue.labels, wanted + owned):
+    for label in writing.stale_labels(issue.labels, wanted + owned):
         with suppress(Rejected):  # Someone else took it off first.
             github.request(repo.name, "DELETE", f"issues/{issue.number}/labels/{quote(label)}")
-    if missing or issue_writing.stale_labels(issue.labels, wanted + owned):
+    if missing or writing.stale_labels(issue.labels, wanted + owned):
         reading.read_issue(github, repo, issue.number or 0)
 
 
 def comment(github: GitHub, repo: Repo, task: Comment) -> None:
-    issue = register.by_id(repo, task.issue_id)
+    issue = issue_store.by_id(repo, task.issue_id)
     if repo.settings.read_only or issue.standing == "gone" or not (issue.number or issue.edits):
         return
     if not issue.number:

@@ -19,10 +19,10 @@ from bot.messages.parts import (
     line,
     message,
 )
-from bot.rules.changes import Actor, Change
-from bot.rules.disables import Hold, Issue, Kind, Scope, union_of
+from bot.rules.commands.intents import Enable, Extend, ShowStatus, Triage, Undo
+from bot.rules.disables.changes import Actor, Change
+from bot.rules.disables.listing import Hold, Issue, Kind, Scope, union_of
 from bot.rules.durations import DAY, SNOOZE
-from bot.rules.intents import Enable, Extend, ShowStatus, Triage, Undo
 from flakeward_ci.identity import Test
 
 _SHOWN = 8

@@ -5,8 +5,8 @@ from typing import Literal
 
 from bot.messages import words
 from bot.messages.parts import Button, Buttons, Code, Message, Part, buttons, line, message
-from bot.rules.intents import Disable, Enable, ShowStatus
-from bot.rules.verdicts import Verdict, scope_of
+from bot.rules.commands.intents import Disable, Enable, ShowStatus
+from bot.rules.verdicts.verdict import Verdict, scope_of
 from flakeward_ci.identity import Test
 
 SHOWN = 5

@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeVar
 from bot.messages import changes, choices, lists, status, words
 from bot.messages.lists import SkipGroup
 from bot.messages.parts import Bold, Button, Code, Divider, Line, Message, Part, Title, buttons, line, message
-from bot.rules.disables import Hold
-from bot.rules.intents import Disable, Enable, Say, ShowStatus, Triage
-from bot.rules.verdicts import Verdict, scope_of
+from bot.rules.commands.intents import Disable, Enable, Say, ShowStatus, Triage
+from bot.rules.disables.listing import Hold
+from bot.rules.verdicts.verdict import Verdict, scope_of
 from flakeward_ci.identity import Test
 
 Item = TypeVar("Item")

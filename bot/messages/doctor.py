@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from bot.messages import words
 from bot.messages.parts import Bold, Button, Message, Note, buttons, line, message
+from bot.rules.commands.intents import Say
 from bot.rules.findings import Finding
-from bot.rules.intents import Say
 
 
 def findings(repo_name: str, found: Sequence[Finding]) -> Message:

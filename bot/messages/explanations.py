@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from bot.messages import words
 from bot.messages.parts import Bold, Code, Line, Link, Message, Note, Span, line, message
-from bot.rules.blame import EXCUSED, Kind, Trunk
-from bot.rules.markdown import code, link
-from bot.rules.runs import RunJob
+from bot.rules.issue_format.markdown import code, link
+from bot.rules.jobs.workflow_runs import RunJob
+from bot.rules.verdicts.blame import EXCUSED, Kind, Trunk
 from flakeward_ci.fixes import what_passes_prove
 from flakeward_ci.identity import Test
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from bot.messages import lists, words
 from bot.messages.parts import Bold, Button, Divider, Line, Message, Note, Part, Title, When, buttons, line, message
-from bot.rules.disables import Hold
-from bot.rules.intents import Say
-from bot.rules.verdicts import Verdict
+from bot.rules.commands.intents import Say
+from bot.rules.disables.listing import Hold
+from bot.rules.verdicts.verdict import Verdict
 from flakeward_ci.identity import Test
 
 SHOWN = 5

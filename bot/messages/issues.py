@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from bot.messages import words
 from bot.messages.status import reproduce_command
-from bot.rules.changes import Change
-from bot.rules.disables import Entry, Issue, Terms
-from bot.rules.jobs import iso
-from bot.rules.markdown import code, code_block, link
+from bot.rules.disables.changes import Change
+from bot.rules.disables.listing import Entry, Issue, Terms
+from bot.rules.issue_format.markdown import code, code_block, link
+from bot.rules.jobs.job import iso
 from flakeward_ci.identity import Test
 
 _SHOWN = 30

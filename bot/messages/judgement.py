@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from bot.messages import changes, choices, words
 from bot.messages.parts import Bold, Button, Line, Link, Message, Note, Quote, buttons, line, message
-from bot.rules.changes import Change
-from bot.rules.disables import Scope
-from bot.rules.intents import Approve, Disable, ShowStatus, Triage
-from bot.rules.policy import Decision
-from bot.rules.verdicts import Verdict, scope_of
+from bot.rules.commands.intents import Approve, Disable, ShowStatus, Triage
+from bot.rules.disables.changes import Change
+from bot.rules.disables.listing import Scope
+from bot.rules.disables.policy import Decision
+from bot.rules.verdicts.verdict import Verdict, scope_of
 from flakeward_ci.identity import Test
 
 _SHOWN = 5

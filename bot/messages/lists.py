@@ -7,10 +7,10 @@ from pyroaring import BitMap
 
 from bot.messages import changes, choices, words
 from bot.messages.parts import Bold, Button, Code, Message, Note, Part, When, buttons, line, message
-from bot.rules.changes import Change
-from bot.rules.disables import Hold, Issue, union_of
-from bot.rules.intents import Confirm, Enable, Say, ShowStatus
-from bot.rules.verdicts import Verdict
+from bot.rules.commands.intents import Confirm, Enable, Say, ShowStatus
+from bot.rules.disables.changes import Change
+from bot.rules.disables.listing import Hold, Issue, union_of
+from bot.rules.verdicts.verdict import Verdict
 from flakeward_ci.identity import Test
 
 PAGE = 10

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from bot.rules.intents import Intent
+from bot.rules.commands.intents import Intent
 
 
 class _Piece(Struct, frozen=True, tag=True, omit_defaults=True):

@@ -19,7 +19,7 @@ from bot.messages.parts import (
     Title,
     When,
 )
-from bot.rules.intents import Say
+from bot.rules.commands.intents import Say
 
 
 def line_text(line: Line, links: bool = True) -> str:

@@ -22,10 +22,10 @@ from bot.messages.parts import (
     line,
     message,
 )
-from bot.rules.changes import Actor, Change
-from bot.rules.disables import Hold
-from bot.rules.intents import Disable, Enable, Triage
-from bot.rules.verdicts import Verdict, scope_of
+from bot.rules.commands.intents import Disable, Enable, Triage
+from bot.rules.disables.changes import Actor, Change
+from bot.rules.disables.listing import Hold
+from bot.rules.verdicts.verdict import Verdict, scope_of
 from flakeward_ci.identity import Test
 
 _MARKS = {"passed": "🟩", "flaked": "🟨", "failed": "🟥"}

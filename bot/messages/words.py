@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from bot.messages.parts import Code, Line, Link, Message, Person, Span, When, line, message
-from bot.rules.changes import Actor
-from bot.rules.disables import Hold, Issue, Kind, Scope, Terms
+from bot.rules.disables.changes import Actor
+from bot.rules.disables.listing import Hold, Issue, Kind, Scope, Terms
 from bot.rules.durations import DAY, HOUR, MINUTE
-from bot.rules.odds import interval
-from bot.rules.verdicts import Verdict
+from bot.rules.verdicts.odds import interval
+from bot.rules.verdicts.verdict import Verdict
 from flakeward_ci.identity import Test
 
 ICONS = {"healthy": "🟢", "flaky": "🟡", "broken": "🔴", "unknown": "⚪"}

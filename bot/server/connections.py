@@ -3,15 +3,15 @@
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
+from bot.core.context import Repo
+from bot.core.tasks import Hopeless, Later
 from bot.github import pulls, runs
 from bot.github.checks import check_github
 from bot.github.client import GitHub
 from bot.rules.findings import Finding
-from bot.rules.runs import PullRequest, WorkflowRun
+from bot.rules.jobs.workflow_runs import PullRequest, WorkflowRun
 from bot.slack.api import Slack
 from bot.slack.checks import check_slack
-from bot.usecases.context import Repo
-from bot.usecases.tasks import Hopeless, Later
 
 _FIXES_SECONDS = 1  # The plugin waits for the list only a little longer.
 _MOST_WAITING = 20

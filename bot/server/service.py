@@ -9,27 +9,29 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from slack_bolt.adapter.socket_mode import SocketModeHandler
 from slack_sdk.errors import SlackApiError
 
+from bot.core import tasks
+from bot.core.context import Bot, Clock
+from bot.core.settings import Settings
 from bot.github import pulls, reading, writing
 from bot.github.client import GitHub
 from bot.github.oidc import Oidc
 from bot.github.polling import Poller
 from bot.github.publishing import publish
 from bot.github.runs import RunWatcher, fetch_run
-from bot.reports import limits
-from bot.reports.pool import Readers
+from bot.ingest import pruning, recording
+from bot.ingest.readers import Readers
+from bot.server import chores, warming
 from bot.server.connections import Connections
 from bot.server.http import HttpServer
 from bot.server.worker import Handlers, Worker
-from bot.settings import Settings
 from bot.slack import delivery
 from bot.slack.api import BAD_TOKEN, Slack, SlackRefused
 from bot.slack.listeners import build_app
 from bot.slack.members import Members
 from bot.slack.requests import Desk, Request
-from bot.usecases import chores, pruning, recording, tasks, warming
-from bot.usecases.context import Bot, Clock
 from bot.web.app import build_web
 from flakeward_ci.refusal import Refused
+from flakeward_ci.reports import limits
 from storage.database import Store
 from storage.locking import AlreadyServed, serving
 

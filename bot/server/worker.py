@@ -10,9 +10,9 @@ from typing import Any
 
 import msgspec
 
+from bot.core.context import Bot, Repo
+from bot.core.tasks import Hopeless, Later, Task
 from bot.rules.durations import MINUTE
-from bot.usecases.context import Bot, Repo
-from bot.usecases.tasks import Hopeless, Later, Task
 from storage import outbox
 from storage.database import StorageError
 

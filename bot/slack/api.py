@@ -10,8 +10,8 @@ from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.webhook import WebhookClient
 
-from bot.settings import Settings
-from bot.usecases.tasks import Hopeless, Later
+from bot.core.settings import Settings
+from bot.core.tasks import Hopeless, Later
 
 _TIMEOUT = 10
 _PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited"}

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from bot.core.context import Repo
+from bot.core.tasks import Later
 from bot.rules.findings import Finding
 from bot.slack.api import BAD_TOKEN, Slack, SlackRefused
 from bot.slack.manifest import SCOPES
-from bot.usecases.context import Repo
-from bot.usecases.tasks import Later
 
 
 def check_slack(slack: Slack, repo: Repo) -> list[Finding]:

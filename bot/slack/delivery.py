@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from bot.core import posts, watchdog
+from bot.core.context import Repo
+from bot.core.posts import Post
+from bot.core.tasks import Deliver, Hopeless, Later, enqueue, is_waiting
 from bot.messages.parts import Chart, Message
 from bot.messages.plain import chart_as_line
 from bot.rules.durations import MINUTE
 from bot.slack import blocks
 from bot.slack.api import Slack, SlackRefused
-from bot.usecases import posts, watchdog
-from bot.usecases.context import Repo
-from bot.usecases.posts import Post
-from bot.usecases.tasks import Deliver, Hopeless, Later, enqueue, is_waiting
 
 Result = TypeVar("Result")
 _EVENT_TYPE = "flakeward_post"

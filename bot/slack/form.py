@@ -4,11 +4,11 @@ import json
 import zlib
 from typing import Any
 
+from bot.core.context import Repo
+from bot.history import search, trunk
+from bot.rules.commands.intents import Disable
 from bot.rules.durations import DAY, HOUR
-from bot.rules.intents import Disable
 from bot.slack.blocks import Block, plain
-from bot.usecases import history, lookup
-from bot.usecases.context import Repo
 from flakeward_ci.identity import Test
 
 CALLBACK = "disable"
@@ -69,19 +69,19 @@ def suggestions(repo: Repo, typed: str) -> list[Block]:
     # An option's value is too short for a name.
     return [
         _option(known.test.name, _reference(known), " · ".join(filter(None, known.test[1:])))
-        for known in lookup.nearest(repo, typed, 20)
+        for known in search.nearest(repo, typed, 20)
     ]
 
 
-def _reference(known: lookup.Known) -> str:
+def _reference(known: search.Known) -> str:
     """The id, with a check: the database may be rebuilt while the form is open."""
     return f"{known.ids[0]}:{zlib.crc32(repr(known.test).encode())}"
 
 
 def _chosen(repo: Repo, reference: str) -> Test | None:
     number = reference.partition(":")[0]
-    found = history.tests_by_id(repo, [int(number)] if number.isdecimal() else [])
-    return next((test for i, test in found.items() if _reference(lookup.Known(test, (i,))) == reference), None)
+    found = trunk.tests_by_id(repo, [int(number)] if number.isdecimal() else [])
+    return next((test for i, test in found.items() if _reference(search.Known(test, (i,))) == reference), None)
 
 
 def intent(repo: Repo, submitted: Block) -> Disable | None:

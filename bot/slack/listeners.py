@@ -8,16 +8,17 @@ from typing import Any
 from slack_bolt import Ack, App, BoltResponse
 from slack_bolt.authorization import AuthorizeResult
 
-from bot.rules.intents import Say
+from bot.commands import answering
+from bot.core import posts
+from bot.core.context import Bot, Repo
+from bot.core.tasks import Later, enqueue, queued_before
+from bot.rules.commands.intents import Say
 from bot.slack import form
 from bot.slack.api import Slack
 from bot.slack.manifest import SHORTCUT
 from bot.slack.members import Members
 from bot.slack.requests import Ask, Pointed, Pressed, Request, Submitted, Typed
 from bot.slack.typed import as_typed, texts_in
-from bot.usecases import commands, posts
-from bot.usecases.context import Bot, Repo
-from bot.usecases.tasks import Later, enqueue, queued_before
 from flakeward_ci.refusal import Refused
 from storage.database import StorageError
 
@@ -58,7 +59,7 @@ def build_app(bot: Bot, slack: Slack, members: Members) -> App:
     @app.command(re.compile(".*"))
     def command_typed(ack: Ack, body: Body) -> None:
         default = bot.repo_of_channel(body.get("channel_id", ""), body.get("channel_name", ""))
-        repo, text = commands.choose_repo(bot, default, as_typed(body.get("text", "")))
+        repo, text = answering.choose_repo(bot, default, as_typed(body.get("text", "")))
         store(repo, body, Typed(body["command"], text), body.get("response_url", ""))
         ack()
 
@@ -73,8 +74,8 @@ def build_app(bot: Bot, slack: Slack, members: Members) -> App:
     @app.shortcut(SHORTCUT)
     def shortcut_used(ack: Ack, body: Body) -> None:
         default = bot.repo_of_channel(body["channel"]["id"], body["channel"].get("name", ""))
-        text = as_typed("\n".join(dict.fromkeys(texts_in(body["message"]))))[: commands.LONGEST_COMMAND]
-        store(commands.choose_repo(bot, default, text)[0], body, Pointed(text), body["response_url"])
+        text = as_typed("\n".join(dict.fromkeys(texts_in(body["message"]))))[: answering.LONGEST_COMMAND]
+        store(answering.choose_repo(bot, default, text)[0], body, Pointed(text), body["response_url"])
         ack()
 
     @app.event("app_home_opened")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bot.settings import CommandNames
+from bot.core.settings import CommandNames
 
 SHORTCUT = "find_tests"
 SCOPES = {

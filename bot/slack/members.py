@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from bot.rules.changes import Actor
+from bot.core.context import Clock, Repo
+from bot.rules.disables.changes import Actor
 from bot.rules.durations import MINUTE
 from bot.slack.api import Slack, SlackRefused
-from bot.usecases.context import Clock, Repo
 from flakeward_ci.refusal import Refused
 
 _REMEMBERED = 5 * MINUTE

@@ -5,17 +5,18 @@ import logging
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.commands import answering, mentions, stale_buttons
+from bot.core import posts
+from bot.core.context import Repo
+from bot.core.posts import Post
+from bot.core.tasks import Later, Reply, Task, discard, enqueue
 from bot.messages import home, words
 from bot.messages.parts import Button, Buttons, Divider, Line, Message, buttons, message
-from bot.rules.changes import Actor
-from bot.rules.intents import Intent, Say, Triage
+from bot.rules.commands.intents import Intent, Say, Triage
+from bot.rules.disables.changes import Actor
 from bot.slack import form
 from bot.slack.api import Slack, SlackRefused
 from bot.slack.members import Members
-from bot.usecases import commands, mentions, posts, staleness
-from bot.usecases.context import Repo
-from bot.usecases.posts import Post
-from bot.usecases.tasks import Later, Reply, Task, discard, enqueue
 from flakeward_ci.refusal import Refused
 from storage.database import StorageError
 
@@ -98,30 +99,30 @@ class Desk:
     def _answer(self, repo: Repo, actor: Actor, request: Request) -> None:
         ask, asked = request.ask, _understand(repo, actor, request.ask)
         if isinstance(asked, Say):  # A Home tab's button may lead to another repository.
-            repo, text = commands.choose_repo(repo.bot, repo, asked.text)
+            repo, text = answering.choose_repo(repo.bot, repo, asked.text)
             asked = Say(text)
-        if changing := commands.changes_something(asked):
+        if changing := answering.changes_something(asked):
             self._members.require_right_to_act(repo, actor)
-        shown = None if changing else commands.perform(repo, actor, asked)
+        shown = None if changing else answering.perform(repo, actor, asked)
         # The effect, the reply and the request's removal are one transaction, so nothing happens twice.
         with repo.db.transaction():
             if isinstance(ask, Pressed) and not request.on_home:
                 _press(repo, actor, request, ask, shown)
             else:
-                _reply(repo, request, shown or commands.perform(repo, actor, asked), at_home=asked == Say("home"))
+                _reply(repo, request, shown or answering.perform(repo, actor, asked), at_home=asked == Say("home"))
 
 
 def _understand(repo: Repo, actor: Actor, ask: Ask) -> Intent | Message:
     match ask:
         case Typed():
-            return commands.understand(repo, actor, ask.command, ask.text)
+            return answering.understand(repo, actor, ask.command, ask.text)
         case Submitted():
             return ask.intent
         case Pointed():
             return mentions.tests_in(repo, ask.text)
         case Pressed():
             post, _, button = _button(repo, ask)
-            return staleness.second_thoughts(repo, button.intent, post.at) or button.intent
+            return stale_buttons.second_thoughts(repo, button.intent, post.at) or button.intent
 
 
 def _button(repo: Repo, pressed: Pressed) -> tuple[Post, Buttons, Button]:
@@ -138,7 +139,7 @@ def _button(repo: Repo, pressed: Pressed) -> tuple[Post, Buttons, Button]:
 def _press(repo: Repo, actor: Actor, request: Request, pressed: Pressed, shown: Message | None) -> None:
     # Looked up again, now that nobody else can press it first.
     post, row, button = _button(repo, pressed)
-    result = shown or commands.perform(repo, actor, button.intent)
+    result = shown or answering.perform(repo, actor, button.intent)
     if changed := not shown and not result.refused:
         outcome = next(part for part in result.parts if isinstance(part, Line))
         # A claim settles nothing, so the other buttons stay.
@@ -156,12 +157,12 @@ def _press(repo: Repo, actor: Actor, request: Request, pressed: Pressed, shown: 
 
 
 def _only_shows(button: Button) -> bool:
-    return not commands.changes_something(button.intent)
+    return not answering.changes_something(button.intent)
 
 
 def _reply(repo: Repo, request: Request, answer: Message, replaces: bool = False, at_home: bool = False) -> None:
     way_back = [Divider(), home.BACK] if request.on_home and not at_home else []
-    answer = message(answer.parts, commands.caveats(repo, answer), way_back, stays=answer.stays)
+    answer = message(answer.parts, answering.caveats(repo, answer), way_back, stays=answer.stays)
     post = Post(
         repo.id, answer, user=request.user, response_url=request.response_url, replaces=replaces, home=request.on_home
     )

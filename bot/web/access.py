@@ -7,8 +7,8 @@ import jwt
 from flask import request
 from werkzeug.exceptions import Forbidden, ServiceUnavailable, Unauthorized
 
+from bot.core.context import Bot, Repo
 from bot.github.oidc import Oidc
-from bot.usecases.context import Bot, Repo
 from flakeward_ci.refs import branch_for, branch_in, pull_request_in
 
 

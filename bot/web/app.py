@@ -8,12 +8,12 @@ from slack_bolt import App
 from slack_bolt.adapter.flask import SlackRequestHandler
 from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge, Unauthorized
 
+from bot.core.context import Bot
 from bot.github.oidc import Oidc
-from bot.reports.limits import MEGABYTE
-from bot.reports.pool import Readers
-from bot.usecases.context import Bot
+from bot.ingest.readers import Readers
 from bot.web import ci, metrics, webhooks
 from flakeward_ci.refusal import Refused
+from flakeward_ci.reports.limits import MEGABYTE
 from storage.database import StorageError
 
 log = logging.getLogger(__name__)

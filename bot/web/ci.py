@@ -13,17 +13,17 @@ import msgspec
 from flask import Flask, Response, g, request
 from werkzeug.exceptions import ServiceUnavailable, TooManyRequests
 
+from bot.core.context import Bot
+from bot.disables import ci_list
 from bot.github.oidc import Oidc
-from bot.reports import limits
-from bot.reports.files import TooLarge, read_stream
-from bot.reports.pool import Readers
-from bot.reports.results import Report, total
-from bot.rules.jobs import read_job
-from bot.usecases import disabled_list
-from bot.usecases.context import Bot
-from bot.usecases.intake import Intake
+from bot.ingest.intake import Intake
+from bot.ingest.readers import Readers
+from bot.rules.jobs.job import read_job
 from bot.web.access import authorize
 from flakeward_ci.refusal import Refused
+from flakeward_ci.reports import limits
+from flakeward_ci.reports.files import TooLarge, read_stream
+from flakeward_ci.reports.results import Report, total
 from storage.database import StorageError
 
 _READ_IN_PLACE = 2**17  # More goes to a helper process.
@@ -80,12 +80,12 @@ def add_routes(web: Flask, bot: Bot, oidc: Oidc, readers: Readers) -> None:
         platforms = repo.platforms.of_job(job, given) if job or any(given) else None
         form = request.args.get("format") or "flakeward"
         try:
-            listed = disabled_list.disabled_list(repo, form, platforms, pr)
-        except disabled_list.NotReady:
+            listed = ci_list.disabled_list(repo, form, platforms, pr)
+        except ci_list.NotReady:
             said = "The disabled list is still being read from GitHub. Try again in a few seconds."
             raise ServiceUnavailable(said, retry_after=5) from None
         with suppress(StorageError):  # CI needs its list even when the disk is full.
-            disabled_list.note_reading(repo, form)
+            ci_list.note_reading(repo, form)
         response = Response(msgspec.json.encode(listed), mimetype="application/json")
         response.cache_control.no_cache = response.cache_control.private = True
         response.add_etag()

@@ -9,8 +9,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, H
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from bot.usecases.context import Bot
-from bot.usecases.tasks import Task
+from bot.core.context import Bot
+from bot.core.tasks import Task
 from storage import outbox, reports
 
 log = logging.getLogger(__name__)

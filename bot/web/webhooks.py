@@ -7,12 +7,12 @@ from typing import Any
 from flask import Flask, request
 from werkzeug.exceptions import NotFound, Unauthorized
 
-from bot.reports.limits import MEGABYTE
-from bot.rules.issue_reading import concerns_us
-from bot.usecases import register
-from bot.usecases.context import Bot, Repo
-from bot.usecases.tasks import CommentOnPull, FetchRun, ReadIssue, Task, enqueue
+from bot.core.context import Bot, Repo
+from bot.core.tasks import CommentOnPull, FetchRun, ReadIssue, Task, enqueue
+from bot.disables import issue_store
+from bot.rules.issue_format.reading import concerns_us
 from flakeward_ci.refusal import Refused
+from flakeward_ci.reports.limits import MEGABYTE
 
 
 def add_routes(web: Flask, bot: Bot) -> None:
@@ -41,7 +41,7 @@ def add_routes(web: Flask, bot: Bot) -> None:
 def _task(repo: Repo, event: str, payload: dict[str, Any]) -> Task | None:
     if event == "issues":
         number = int(payload["issue"]["number"])
-        if concerns_us(payload["issue"]["title"]) or register.by_number(repo, number):
+        if concerns_us(payload["issue"]["title"]) or issue_store.by_number(repo, number):
             return ReadIssue(repo.id, number)
     if event == "pull_request" and repo.fact(f"pull_comment/{int(payload['pull_request']['number'])}"):
         return CommentOnPull(repo.id, int(payload["pull_request"]["number"]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pytest
 
 from flakeward_ci import errors
-from flakeward_ci.shield import SKIP_REASON, Ruling, Shield
+from flakeward_ci.disabled import SKIP_REASON, Ruling, Shield
 from pytest_flakeward.recording import error_of, test_of
 
 

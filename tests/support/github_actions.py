@@ -9,7 +9,7 @@ from flask import redirect, request
 from bot.demo import github_shapes as shapes
 from bot.demo.github import refuse
 from bot.demo.standin import StandIn
-from bot.rules.jobs import iso, read_time
+from bot.rules.jobs.job import iso, read_time
 
 _ids = itertools.count(10**8)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot.demo.stage import CHANNEL, CI_TOKEN, MAINTAINER, USER, MovableClock, Stage
 from bot.rules.durations import MINUTE
-from bot.rules.jobs import iso
+from bot.rules.jobs.job import iso
 from bot.slack.manifest import SHORTCUT
 from storage import outbox
 from tests.support.github_actions import Actions

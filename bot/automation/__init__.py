@@ -1,0 +1,1 @@
+"""What flakeward does by itself: it mutes, enables, and calls out breakages."""

@@ -1,0 +1,42 @@
+"""Replays stored reports through the live bot's own code, in a scratch database."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from bot.core.context import Bot, Clock, Repo
+from bot.ingest.recording import LIVE_WITHIN, Recorder
+from bot.ingest.results import stored_job
+from bot.rules.disables.policy import Decision
+from storage import catalog, reports
+from storage.database import Store
+
+
+class _ReplayClock(Clock):
+    at = 0.0
+
+    def now(self) -> float:
+        return self.at
+
+
+def backtest(repo: Repo) -> Iterator[tuple[float, Decision]]:
+    """Each decision, with the time of the job that led to it. It assumes that CI obeys, and that nobody steps in."""
+    free = {"channel": "", "publish_branch": "", "read_only": False, "suggest_only": False, "skip_only": False}
+    own = msgspec.structs.replace(repo.settings, **free)
+    clock = _ReplayClock()
+    with tempfile.TemporaryDirectory() as folder, closing(Store(Path(folder) / "scratch.db")) as scratch:
+        copy = Bot(replace(repo.bot.settings, environ={}, repos={repo.name: own}), scratch, clock).repo()
+        with scratch.transaction():
+            catalog.copy(repo.db, repo.id, scratch, copy.id)
+            copy.remember("default_branch", repo.fact("default_branch"))
+            lanes = reports.lanes(repo.db, repo.id)
+            for clock.at, report in reports.in_arrival_order(repo.db, repo.id, LIVE_WITHIN):
+                copy.remember("list_read_at", clock.at)
+                job, results = stored_job(repo.db, report)
+                recorder = Recorder(copy)
+                recorder.store(job, reports.lane(scratch, copy.id, *lanes[report.lane_id][1:]), results)
+                yield from ((report.at, decision) for decision in recorder.finish())

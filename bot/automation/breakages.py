@@ -1,0 +1,46 @@
+"""Tells the channel what is broken, and when it is fixed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, partial
+
+from bot.core import posts
+from bot.core.context import Repo
+from bot.core.tasks import Publish, enqueue
+from bot.disables import issue_store
+from bot.history import incidents, search, trunk
+from bot.history.judging import Judged
+from bot.messages import judgement as say
+from bot.rules.disables.policy import Decision
+from bot.rules.durations import DAY
+from flakeward_ci.identity import Test
+from storage import reports
+
+
+def tell_broken(repo: Repo, decisions: Sequence[Decision]) -> None:
+    if decisions and repo.settings.publish_branch:  # A breakage suspends an automatic mute.
+        enqueue(repo, Publish(repo.id))
+    is_told = cache(partial(incidents.is_told, repo))
+    by_commit: defaultdict[str, list[Decision]] = defaultdict(list)
+    for decision in decisions if repo.settings.channel else ():
+        if (breakage := decision.evidence[0].breakage) and not is_told(breakage.signature):
+            by_commit[breakage.commit].append(decision)
+    for commit, group in by_commit.items():
+        test = group[0].test
+        test_id = search.ids_of(repo, test)[0]
+        # Platforms report one by one. The later ones update the first one's message.
+        everywhere = [verdict for verdict in trunk.stored_verdicts(repo, [test_id])[test_id] if verdict.breakage]
+        error = reports.error(repo.db, reports.sightings(repo.db, test_id, 0, 1, trunk=True)[0].error_id)[0]
+        muted = any(hold.terms.automatic for hold in issue_store.holds_on(repo, test))
+        told = say.broken([decision.test for decision in group], everywhere, error, muted)
+        topic = f"broken {test.label}" if len(group) == 1 else f"broken at {commit}"
+        new = len(everywhere) == len(group[0].evidence)
+        posts.keep_told(repo, topic, 0 if new else DAY, told, test if len(group) == 1 else None)
+
+
+def tell_if_fixed(repo: Repo, test: Test, judged: Judged) -> None:
+    was, still = ([verdict.platform for verdict in verdicts if verdict.breakage] for verdicts in judged)
+    if len(was) > len(still) and repo.settings.publish_branch:
+        enqueue(repo, Publish(repo.id))
+    if was and not still and posts.current(repo, f"broken {test.label}", 14 * DAY):
+        posts.announce(repo, say.fixed(test), test, loud=False)

@@ -1,0 +1,62 @@
+"""Works out which CI job a typed command is about."""
+
+from difflib import get_close_matches
+
+from msgspec.structs import replace
+
+from bot.core.context import Repo
+from bot.disables import issue_store
+from bot.messages import choices
+from bot.messages.parts import Message
+from bot.rules import names
+from bot.rules.commands.grammar import Phrase, phrases
+from bot.rules.commands.intents import Disable, Enable
+from bot.rules.disables.listing import Kind
+from bot.rules.durations import read_duration
+from bot.rules.issue_format.reading import job_name
+from bot.rules.jobs.job import job_covers, lane_name
+from flakeward_ci.identity import Test
+from storage import reports
+
+
+def _splits(text: str) -> list[Phrase]:
+    """A job has no platforms, so " on " is part of its name."""
+    return [
+        phrase._replace(name=job_name(names.unquote(phrase.name)).removeprefix("DISABLED ").removeprefix("UNSTABLE "))
+        for phrase in phrases(text)
+        if phrase.platforms is None
+    ]
+
+
+def _nearest(typed: str, known: list[str]) -> list[str]:
+    holding = [name for name in known if typed.lower() in name.lower()]
+    return list(dict.fromkeys([*holding, *get_close_matches(typed[:300], known, n=3)]))
+
+
+def to_mark(repo: Repo, text: str, kind: Kind) -> Disable | Message:
+    listed = [hold.entry.test.name for hold in issue_store.all_holds(repo) if hold.issue.kind != "tests"]
+    known = [*reports.job_names(repo.db, repo.id), *listed]
+    splits = _splits(text)
+    seen = [(phrase, job) for phrase in splits for job in known if job_covers(phrase.name, job)]
+    phrase = seen[0][0] if seen else splits[-1]
+    intent = Disable((Test(phrase.name),), (), "skip", read_duration(phrase.duration), phrase.reason, kind)
+    if not seen:
+        offers = [replace(intent, tests=(Test(name),)) for name in _nearest(phrase.name, known)]
+        return choices.which_job(phrase.name, offers, intent)
+    # CI compares letter case, and has no way to leave out one shard.
+    return replace(intent, tests=(Test(lane_name(seen[0][1])[: len(lane_name(phrase.name))]),))
+
+
+def to_enable(repo: Repo, text: str) -> Enable | Message:
+    held = [hold for hold in issue_store.all_holds(repo) if hold.issue.kind != "tests"]
+    splits = _splits(text)
+    for phrase in splits:
+        meant = [
+            hold for hold in held if phrase.name.lower() in (hold.entry.test.name.lower(), f"#{hold.issue.number}")
+        ]
+        if len({hold.issue.kind for hold in meant}) == 1:
+            return Enable((meant[0].entry.test,), (), phrase.reason, meant[0].issue.kind)
+    typed = splits[-1].name
+    near = _nearest(typed, [hold.entry.test.name for hold in held])
+    covering = [hold for hold in held if hold.entry.test.name in near or job_covers(hold.entry.test.name, typed)]
+    return choices.which_job(typed, [Enable((h.entry.test,), (), splits[-1].reason, h.issue.kind) for h in covering])

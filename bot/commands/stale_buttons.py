@@ -1,0 +1,34 @@
+"""A button acts on what its message showed. Where that has changed since, the person sees today's facts first."""
+
+from bot.core.context import Repo
+from bot.disables import issue_store
+from bot.history import search, trunk
+from bot.messages import choices
+from bot.messages.parts import Message
+from bot.rules.commands.intents import Disable, Enable, Intent
+from bot.rules.durations import DAY
+from bot.views import status
+from flakeward_ci.identity import Test
+from flakeward_ci.platforms import applies
+
+
+def second_thoughts(repo: Repo, intent: Intent, shown_at: float) -> Message | None:
+    if not isinstance(intent, Disable | Enable) or intent.kind != "tests":
+        return None
+    for test in intent.tests:
+        if news := _news(repo, intent, test, shown_at):
+            return choices.ask_again(test, news, status.status(repo, test), intent)
+    return None
+
+
+def _news(repo: Repo, intent: Disable | Enable, test: Test, shown_at: float) -> str:
+    if isinstance(intent, Enable):
+        changed = any(hold.issue.changed_at > shown_at for hold in issue_store.holds_on(repo, test))
+        return "has been disabled again" if changed else ""
+    stored = trunk.all_verdicts(repo, search.ids_of(repo, test))
+    verdicts = [v for v in stored if applies(intent.platforms, [v.platform])]
+    if any(verdict.breakage and verdict.breakage.since > shown_at for verdict in verdicts):
+        return "has broken"
+    if verdicts and all(verdict.state == "healthy" for verdict in verdicts) and repo.now() - shown_at > DAY:
+        return "has been passing"
+    return ""

@@ -1,0 +1,110 @@
+"""Works out which tests a typed `/disable` or `/enable` is about, and asks where that is not certain."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from bot.commands import jobs
+from bot.core.context import Repo
+from bot.disables import issue_store
+from bot.history import search
+from bot.messages import choices
+from bot.messages.parts import Button, Message
+from bot.rules import names
+from bot.rules.commands.grammar import Phrase, first_word, phrases
+from bot.rules.commands.intents import Disable, Enable
+from bot.rules.disables.listing import Mode
+from bot.rules.durations import read_duration
+from flakeward_ci.identity import Test
+from flakeward_ci.refusal import Refused
+
+Act = Disable | Enable
+Build = Callable[[Phrase, tuple[Test, ...]], Act]
+
+
+def to_disable(repo: Repo, text: str, mode: Mode) -> Act | Message:
+    def build(phrase: Phrase, tests: tuple[Test, ...]) -> Act:
+        platforms = _platforms(repo, phrase)
+        return Disable(tests, platforms, mode, read_duration(phrase.duration), phrase.reason)
+
+    if mode == "skip" and (job := _job_in(repo, text)):
+        return jobs.to_mark(repo, job, "job")
+    return _resolve(repo, text, build)
+
+
+def to_enable(repo: Repo, text: str) -> Act | Message:
+    def build(phrase: Phrase, tests: tuple[Test, ...]) -> Act:
+        if phrase.duration:
+            raise Refused("An enable has no end. Leave out “for …”.")
+        return Enable(tests, _platforms(repo, phrase), phrase.reason)
+
+    job = _job_in(repo, text)
+    return jobs.to_enable(repo, job) if job else _resolve(repo, text, build)
+
+
+def _job_in(repo: Repo, text: str) -> str:
+    """What follows the keyword "job", unless that word begins a test's name."""
+    keyword, rest = first_word(text)
+    if keyword != "job" or any(search.exact(repo, phrase.name) for phrase in phrases(text)):
+        return ""
+    if not rest:
+        raise Refused("Name the job, as workflow / platform / job.")
+    return rest
+
+
+def _platforms(repo: Repo, phrase: Phrase) -> tuple[str, ...]:
+    if phrase.platforms is not None and not any(map(str.isalnum, phrase.platforms.replace("*", "all"))):
+        raise Refused("Name a platform after “on”, or leave “on” out for all platforms.")
+    return repo.platforms.read(phrase.platforms or "")
+
+
+def _resolve(repo: Repo, text: str, build: Build) -> Act | Message:
+    keyword, rest = first_word(text)
+    # "test" is the optional keyword, unless it begins a test's name.
+    splits = phrases(text) + (phrases(rest) if keyword == "test" and rest else [])
+    named = [(phrase, found) for phrase in splits if (found := search.exact(repo, phrase.name))]
+    if not named:
+        return _offer(repo, splits[-1], build)
+    acts: dict[search.Known, Act] = {}
+    for phrase, found in named:
+        try:
+            act = build(phrase, ())
+        except Refused:
+            # The words are no clause only if they belong to the name of another test.
+            if not acts or acts.keys() & found:
+                raise
+        else:
+            acts |= {known: replace(act, tests=(known.test,)) for known in _worth_choosing(repo, found, act)}
+    if len(acts) == 1:
+        return next(iter(acts.values()))
+    by_test = {known.test: act for known, act in acts.items()}
+    together = replace(next(iter(acts.values())), tests=tuple(by_test))
+    return choices.which_test(
+        named[0][0].name,
+        "several",
+        search.with_verdicts(repo, acts),
+        lambda test: choices.act_button(by_test[test]),
+        choices.act_button(together, f" all {len(acts)}") if len(named) == 1 and len(acts) <= 100 else None,
+    )
+
+
+def _worth_choosing(repo: Repo, found: list[search.Known], act: Act) -> list[search.Known]:
+    """Of several tests with one name, only a disabled one can be meant by an enable."""
+    if isinstance(act, Enable) and len(found) > 1:
+        return [known for known in found if issue_store.holds_on(repo, known.test)] or found[:1]
+    return found
+
+
+def _offer(repo: Repo, phrase: Phrase, build: Build) -> Message:
+    act = build(phrase, ())
+    typed = names.unquote(phrase.name)
+    if "*" in typed and (tests := search.matching_pattern(repo, typed)):
+        return choices.confirm_pattern(typed, tests, replace(act, tests=tuple(tests)))
+
+    def button(test: Test, suffix: str = "") -> Button:
+        return choices.act_button(replace(act, tests=(test,)), suffix)
+
+    if isinstance(act, Enable):
+        return choices.which_test(typed, "not disabled", search.nearest_disabled(repo, typed), button)
+    anyway = button(names.best_guess(typed), " anyway") if "*" not in typed else None
+    return choices.which_test(typed, "near", search.with_verdicts(repo, search.nearest(repo, typed)), button, anyway)

@@ -1,0 +1,113 @@
+"""What every use case is given: a repository, with its settings, database and clock."""
+
+import hashlib
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+from bot.core.settings import RepoSettings, Settings
+from bot.rules.durations import DAY
+from bot.rules.findings import Finding
+from bot.rules.jobs.workflow_runs import PullRequest, WorkflowRun
+from flakeward_ci.platforms import Platforms
+from flakeward_ci.refusal import Refused, did_you_mean
+from storage import repos
+from storage.database import Store
+
+
+class Clock:
+    def now(self) -> float:
+        return time.time()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+@dataclass
+class Repo:
+    id: int
+    name: str
+    settings: RepoSettings
+    bot: "Bot"
+
+    @property
+    def db(self) -> Store:
+        return self.bot.db
+
+    @cached_property
+    def platforms(self) -> Platforms:
+        return Platforms(self.settings.platforms)
+
+    @property
+    def skip_only(self) -> bool:
+        """PyTorch's format cannot mute, so where CI reads it, nothing may be called muted."""
+        return self.settings.skip_only or self.now() - (self.fact("pytorch_read_at") or 0) < 7 * DAY
+
+    def now(self) -> float:
+        return self.bot.clock.now()
+
+    def fact(self, key: str) -> Any:
+        return repos.fact(self.db, self.id, key)
+
+    def remember(self, key: str, value: object) -> None:
+        """Stores a fact; None forgets it."""
+        repos.set_fact(self.db, self.id, key, value)
+
+    def is_first_time(self, *what: object) -> bool:
+        """Notes that this has happened, and says whether that is news."""
+        return repos.is_first_time(self.db, self._digest(what), self.now())
+
+    def has_seen(self, *what: object) -> bool:
+        return repos.has_seen(self.db, self._digest(what))
+
+    def _digest(self, what: object) -> str:
+        return hashlib.sha256(repr((self.id, what)).encode()).hexdigest()[:24]
+
+    def facts(self, prefix: str) -> dict[str, Any]:
+        return repos.facts_under(self.db, self.id, prefix)
+
+
+class Outside(Protocol):
+    """What only Slack and GitHub can answer. Never asked inside a transaction."""
+
+    def findings(self, repo: Repo) -> list[Finding]: ...
+
+    def refresh_fixes(self, repo: Repo, pr: int) -> None:
+        """Reads which issues a pull request says that it fixes, unless GitHub is slow."""
+
+    def pull_request(self, repo: Repo, pr: int) -> PullRequest | None: ...
+
+    def workflow_run(self, repo: Repo, run_id: int) -> WorkflowRun | None: ...
+
+
+class Bot:
+    outside: Outside | None = None
+    is_serving = False  # Whether this process works through the outbox.
+    results_stored = 0
+
+    def __init__(self, settings: Settings, db: Store, clock: Clock | None = None) -> None:
+        self.settings, self.db, self.clock = settings, db, clock or Clock()
+        configured = settings.repos or dict.fromkeys(repos.names(db) or [repos.UNNAMED], settings.defaults)
+        self.repos = [Repo(repos.open_repo(db, name), name, own, self) for name, own in configured.items()]
+
+    def repo(self, name: str | None = None) -> Repo:
+        """The repository with this name. The name may be left out where there is only one."""
+        names = [repo.name for repo in self.repos]
+        if not name and len(names) > 1:
+            raise Refused(f"Say which repository this is for: {', '.join(names)}.")
+        for repo in self.repos:
+            if not name or repo.name.lower() == name.lower():
+                return repo
+        raise Refused(f'"{name}" is not served here.{did_you_mean(name or "", names)} Add it to flakeward.toml.')
+
+    def repo_by_id(self, repo_id: int) -> Repo | None:
+        return next((repo for repo in self.repos if repo.id == repo_id), None)
+
+    def repo_of_channel(self, *channel_names: str) -> Repo:
+        """A channel's default repository: the first that posts there, or else the first of all."""
+        for repo in self.repos:
+            channels = [repo.settings.channel, *(digest.channel for digest in repo.settings.digests)]
+            if any(channel and channel.lstrip("#") in channel_names for channel in channels):
+                return repo
+        return self.repos[0]

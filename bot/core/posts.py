@@ -1,0 +1,101 @@
+"""Messages on their way to Slack. They are kept, so that they can be updated and their buttons trusted."""
+
+import secrets
+
+import msgspec
+from msgspec import Struct
+
+from bot.core.context import Repo
+from bot.core.tasks import Deliver, enqueue
+from bot.disables import issue_store
+from bot.messages import changes
+from bot.messages.parts import Message, Part, Progress
+from bot.rules.durations import DAY
+from flakeward_ci.identity import Test
+from storage import posts
+from storage.database import Store
+
+_THREAD_LIFE = 14 * DAY
+
+
+class Post(Struct, omit_defaults=True):
+    repo_id: int
+    message: Message
+    token: str = msgspec.field(default_factory=lambda: secrets.token_hex(12))
+    subject: str = ""
+    at: float = 0  # When its buttons were last made.
+    # In a channel:
+    channel: str = ""
+    ts: str = ""
+    parent: str = ""
+    broadcast: bool = False
+    maybe_sent_at: float | None = None
+    # Or to one person:
+    user: str = ""
+    response_url: str = ""
+    replaces: bool = False
+    home: bool = False
+
+
+def save(repo: Repo, post: Post) -> Post:
+    post.at = post.at or repo.now()
+    posts.save(repo.db, post.token, repo.id, post.subject, repo.now(), msgspec.json.encode(post))
+    return post
+
+
+def load(db: Store, token: str) -> Post | None:
+    doc = posts.get(db, token)
+    return msgspec.json.decode(doc, type=Post) if doc else None
+
+
+def amend(repo: Repo, token: str, **fields: object) -> Post:
+    """Changes some fields of the post as it is stored now, since another thread may have changed others."""
+    with repo.db.transaction():
+        post = msgspec.json.decode(posts.get(repo.db, token) or b"", type=Post)
+        return save(repo, msgspec.structs.replace(post, **fields))
+
+
+def announce(repo: Repo, message: Message, about: Test | None = None, channel: str = "", loud: bool = True) -> str:
+    """Tells the channel. News about a test goes in its thread, and in the channel too if it is loud."""
+    if not (channel or repo.settings.channel):
+        return ""
+    subject = about.label if about else ""
+    parent = posts.newest_about(repo.db, repo.id, subject, repo.now() - _THREAD_LIFE) or ""
+    post = Post(repo.id, message, channel=channel or repo.settings.channel, parent=parent, broadcast=loud)
+    post.subject = "" if parent else subject
+    enqueue(repo, Deliver(repo.id, save(repo, post).token))
+    return post.token
+
+
+def current(repo: Repo, topic: str, within: float) -> Post | None:
+    """The post on this topic, if there was news on it within this many seconds."""
+    token, _, at = (repo.fact(f"topic/{topic}") or "").partition(" ")
+    return load(repo.db, token) if token and repo.now() - float(at) < within else None
+
+
+def keep_told(repo: Repo, topic: str, within: float, message: Message, about: Test | None = None) -> None:
+    """Updates the current post on a topic, or starts one."""
+    if post := current(repo, topic, within):
+        if post.message != message:
+            refresh(repo, amend(repo, post.token, message=message, at=repo.now()).token)
+        token = post.token
+    else:
+        token = announce(repo, message, about)
+    repo.remember(f"topic/{topic}", f"{token} {repo.now()}" if token else None)
+
+
+def refresh(repo: Repo, token: str) -> None:
+    if token:
+        enqueue(repo, Deliver(repo.id, token))
+
+
+def filled_in(repo: Repo, message: Message, will_update: bool = False) -> Message:
+    """The message as it reads now."""
+
+    def progress(issue_id: int) -> Part:
+        issue = issue_store.by_id(repo, issue_id)
+        published = not repo.settings.publish_branch or (repo.fact("published_at") or 0) >= issue.changed_at
+        return changes.progress(issue, published, will_update)
+
+    parts = [progress(part.issue_id) if isinstance(part, Progress) else part for part in message.parts]
+    return msgspec.structs.replace(message, parts=tuple(parts))

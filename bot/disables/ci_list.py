@@ -1,0 +1,48 @@
+"""The list that CI reads."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from bot.core.context import Repo
+from bot.disables import issue_store
+from bot.disables.mute_errors import with_errors
+from bot.history import search, trunk
+from bot.rules.disables import pytorch
+from bot.rules.disables.listing import Hold
+from bot.rules.durations import HOUR
+
+
+class NotReady(Exception):
+    """The issues have not been read yet. An empty list would run every disabled test."""
+
+
+def disabled_list(repo: Repo, form: str, job_platforms: Collection[str] | None, pr: int = 0) -> dict[str, Any]:
+    """Everything that is disabled; or, given a job's platforms or pull request, what applies there."""
+    if not repo.fact("synced_at"):
+        raise NotReady
+    holds = [with_errors(repo, hold) for hold in issue_store.all_holds(repo)]
+    if pr and holds and repo.bot.outside:
+        repo.bot.outside.refresh_fixes(repo, pr)
+    fixing = fixing_holds(repo, pr, holds)
+    # It runs in that pull request, even if a second issue also disables it.
+    rest = [h for h in holds if not any(h.entry.test == fixed.entry.test for fixed in fixing)] if fixing else holds
+    rates = [(hold, flake_rate(repo, hold)) for hold in fixing]
+    return pytorch.export(form, rest, rates, repo.platforms, job_platforms)
+
+
+def fixing_holds(repo: Repo, pr: int, holds: Iterable[Hold]) -> list[Hold]:
+    """What the pull request says that it fixes."""
+    numbers = {int(number) for number in (repo.fact(f"fixes/{pr}") or "").split()} if pr else set()
+    return [hold for hold in holds if hold.issue.number in numbers and hold.issue.kind == "tests"] if numbers else []
+
+
+def flake_rate(repo: Repo, hold: Hold) -> float | None:
+    stored = trunk.all_verdicts(repo, search.ids_of(repo, hold.entry.test))
+    flaky = [verdict for verdict in stored if verdict.flakes]
+    return sum(verdict.flakes for verdict in flaky) / sum(verdict.runs for verdict in flaky) if flaky else None
+
+
+def note_reading(repo: Repo, form: str) -> None:
+    for key in ("list_read_at", *(["pytorch_read_at"] if form in ("pytorch", "pytorch-file") else [])):
+        if repo.now() - (repo.fact(key) or 0) > HOUR:
+            repo.remember(key, repo.now())

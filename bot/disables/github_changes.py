@@ -1,0 +1,261 @@
+"""Takes in what GitHub says about an issue. Edits that still wait are laid over it, so both sides end alike."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from bot.core import posts
+from bot.core.context import Repo
+from bot.core.tasks import Comment, PushIssue, TendIssue, enqueue
+from bot.disables import changing, issue_store
+from bot.history import search
+from bot.messages import changes as say
+from bot.messages.issues import change_comment
+from bot.rules.disables import listing
+from bot.rules.disables.changes import FLAKEWARD, Action, Actor, Change
+from bot.rules.disables.listing import Edit, Issue, Listing
+from bot.rules.durations import DAY
+from bot.rules.issue_format.reading import Reading, read_issue
+from flakeward_ci.identity import Test
+
+_TOLD_ONE_BY_ONE = 5
+
+
+class Remote(NamedTuple):
+    """An issue as GitHub has it."""
+
+    number: int
+    title: str = ""
+    body: str = ""
+    open: bool = False
+    url: str = ""
+    author: str = ""
+    closed_by: str = ""
+    created_at: float = 0
+    updated_at: float = 0
+    labels: tuple[str, ...] = ()
+    gone: bool = False  # Deleted, or moved to another repository.
+
+    @property
+    def text_digest(self) -> str:
+        return hashlib.sha256(f"{self.title}\n{self.body}".encode()).hexdigest()[:16]
+
+
+class Checked(NamedTuple):
+    """An issue, with what is known of its author's right to disable."""
+
+    remote: Remote
+    # "unchanged" where nothing happened that needs the check again.
+    authority: Literal["writer", "stranger", "unchanged"]
+    vouched_for: str = ""
+
+
+def reading_of(repo: Repo, remote: Remote) -> Reading:
+    return read_issue(remote.title, remote.body, repo.platforms)
+
+
+def needs_authority(repo: Repo, remote: Remote) -> bool:
+    """Opening, editing and reopening need the author's right to be checked. Closing does not."""
+    listing = reading_of(repo, remote).listing
+    if not remote.open or not listing.entries:
+        return False
+    known = issue_store.by_number(repo, remote.number)
+    if not known or not known.open or known.standing == "gone":
+        return True
+    return (known.text_digest, known.written.entries) != (remote.text_digest, listing.entries)
+
+
+def absorb_all(repo: Repo, issues: Sequence[Checked]) -> None:
+    """Takes in what was read. The first reading of a repository tells nobody, and changes nothing on GitHub."""
+    with repo.db.transaction():
+        adopting = not repo.fact("synced_at")
+        changes = [change for checked in issues if (change := _absorb(repo, checked, adopting))]
+        if len(changes) > _TOLD_ONE_BY_ONE:
+            posts.announce(repo, say.many_changed_on_github(changes, f"{repo.bot.settings.commands.flaky} log"))
+        else:
+            for change in changes:
+                _tell(repo, change)
+        for change in changes:
+            _merge_duplicates(repo, issue_store.by_id(repo, change.steps[0][0]))
+
+
+def absorb_own_write(repo: Repo, pushed: Issue, remote: Remote) -> None:
+    """Takes in GitHub's answer to our write. The edits that `pushed` held have now landed."""
+    with repo.db.transaction():
+        issue = issue_store.by_id(repo, pushed.id)
+        issue.edits, issue.changes = issue.edits[len(pushed.edits) :], issue.changes[len(pushed.changes) :]
+        issue.number = remote.number
+        if issue.confirmed:
+            issue.confirmed = reading_of(repo, remote).listing.fingerprint
+        issue_store.save(repo, issue)
+        absorb_all(repo, [Checked(remote, "unchanged")])
+        issue = issue_store.by_id(repo, pushed.id)
+        for change_id in pushed.changes:
+            change = issue_store.change(repo, change_id)
+            recurrence = change.actor == FLAKEWARD and change.action == "disable"
+            if change_id != issue.filed_for and (not recurrence or may_tell_of_recurrence(repo, issue)):
+                enqueue(repo, Comment(repo.id, issue.id, f"{issue.token}-{change_id}", change_comment(change, issue)))
+        posts.refresh(repo, issue.notice)
+        _merge_duplicates(repo, issue)
+
+
+def may_tell_of_recurrence(repo: Repo, issue: Issue) -> bool:
+    """Uses up the issue's one such comment of the day."""
+    if repo.now() - issue.recurrence_told_at < DAY:
+        return False
+    issue.recurrence_told_at = repo.now()
+    issue_store.save(repo, issue)
+    return True
+
+
+def _absorb(repo: Repo, checked: Checked, adopting: bool) -> Change | None:
+    remote = checked.remote
+    reading = reading_of(repo, remote)
+    known = issue_store.by_number(repo, remote.number)
+    if not known and reading.token and remote.author == repo.fact("github_login"):
+        known = issue_store.unfiled(repo, reading.token)
+    if not known and (reading.kind == "other" or not remote.open):
+        return None
+    if known and not remote.gone and remote.updated_at < known.updated_at:
+        return None
+    old = known or issue_store.new_issue()
+    issue = _updated(repo, old, checked, reading)
+    if issue == old:
+        return None
+    homeless = _rebase(repo, old, issue, reading)
+    issue_store.save(repo, issue)
+    seen_by_people = [(i.open, i.written, i.problems, i.standing) for i in (old, issue)]
+    if not adopting and seen_by_people[0] != seen_by_people[1]:
+        enqueue(repo, TendIssue(repo.id, issue.id))
+    edits = [edit for edit in listing.differences(old.listing, issue.listing) if edit.test not in homeless]
+    if adopting or not edits:
+        return None
+    issue.changed_at = repo.now()
+    issue.obeyed_by, issue.disobeyed = None, False
+    issue_store.save(repo, issue)
+    posts.refresh(repo, issue.notice)
+    return issue_store.record(repo, _change(repo, old, issue, remote, edits))
+
+
+def _updated(repo: Repo, old: Issue, checked: Checked, reading: Reading) -> Issue:
+    remote = checked.remote
+    if remote.gone:
+        return msgspec.structs.replace(old, standing="gone", open=False, granted=Listing())
+    issue = msgspec.structs.replace(
+        old,
+        **{key: getattr(remote, key) for key in ("number", "url", "author", "created_at", "updated_at", "labels")},
+        open=remote.open and reading.kind != "other",
+        kind=old.kind if reading.kind in ("unclear", "other") else reading.kind,
+        multiple=reading.multiple,
+        written=reading.listing,
+        problems=reading.problems,
+        text_digest=remote.text_digest,
+        confirmed=old.confirmed or checked.vouched_for,
+        duplicate_of=None if remote.open and not old.open else old.duplicate_of,
+    )
+    if checked.authority == "writer":
+        issue.standing, issue.confirmed = "trusted", ""
+    elif checked.authority == "stranger" and issue.confirmed == issue.written.fingerprint:
+        issue.standing = "trusted"
+    elif checked.authority == "stranger":
+        before_us = remote.created_at < (repo.fact("installed_at") or 0)
+        issue.standing, issue.confirmed = "unconfirmed" if before_us else "stranger", ""
+    counts = issue.open and issue.standing == "trusted"
+    issue.granted = issue.written if counts else Listing((), issue.written.terms)
+    return issue
+
+
+def _rebase(repo: Repo, old: Issue, issue: Issue, reading: Reading) -> set[Test]:
+    """Lays the waiting edits over the issue. One that the issue can no longer hold moves to a new issue."""
+    universe = repo.platforms.names
+    usable = issue.standing == "trusted" and bool(reading.listing.entries) and issue.kind == old.kind
+
+    def fits(edit: Edit) -> bool:
+        return usable and (issue.multiple or edit.test.same(issue.written.entries[0].test))
+
+    moved = listing.apply(Listing((), old.listing.terms), [e for e in issue.edits if not fits(e)], universe)
+    issue.edits = tuple(filter(fits, issue.edits))
+    issue.listing = listing.apply(issue.granted, issue.edits, universe)
+    for entry in moved.entries:
+        edit = Edit(entry.test, None, entry.platforms, None, moved.terms, old.listing.errors)
+        new = listing.edited(issue_store.new_issue(old.kind), edit, universe)
+        new.changes, new.changed_at = old.changes[-1:], old.changed_at
+        enqueue(repo, PushIssue(repo.id, issue_store.save(repo, new).id))
+    issue.changes = issue.changes if issue.edits else ()
+    return {entry.test for entry in moved.entries}
+
+
+def _change(repo: Repo, old: Issue, issue: Issue, remote: Remote, edits: Sequence[Edit]) -> Change:
+    action: Action = "edit"
+    platforms: tuple[str, ...] = ()
+    if all(edit.before is None for edit in edits):
+        action, platforms = "disable", listing.union_of(edit.after for edit in edits)
+    elif all(edit.after is None for edit in edits):
+        action, platforms = "enable", listing.union_of(edit.before for edit in edits)
+    who = remote.closed_by if not remote.open else remote.author if not old.number else ""
+    reason = "the issue was deleted or moved" if remote.gone else ""
+    if issue.open and issue.standing != "trusted":
+        reason = "the issue was edited, and its author has no write access"
+    terms = listing.effective(issue.listing.terms, repo.skip_only)
+    actor = Actor(who or "Someone", "github")
+    tests = tuple(edit.test for edit in edits)
+    steps = tuple((issue.id, edit) for edit in edits)
+    return Change(repo.now(), actor, action, reason, issue.kind, tests, platforms, terms, steps)
+
+
+def _tell(repo: Repo, change: Change) -> None:
+    issue = issue_store.by_id(repo, change.steps[0][0])
+    told = say.changed_on_github(change, changing.effects(repo, change), issue.problems if issue.open else ())
+    issue.notice = posts.announce(repo, told, change.tests[0] if len(change.tests) == 1 else None)
+    issue_store.save(repo, issue)
+
+
+def _merge_duplicates(repo: Repo, issue: Issue) -> None:
+    """Of open issues for one test on the same terms, the newest stays, with the platforms of them all."""
+    if repo.settings.read_only or issue.multiple or not issue.listing.entries:
+        return
+    test = issue.listing.entries[0].test
+    one_test = len({known.file for known in search.tests_covered(repo, test._replace(file="")).values()}) <= 1
+    twins = [
+        other
+        for other in issue_store.naming(repo, [test], issue.kind)
+        if other.number and listing.duplicates(issue, other, ignore_files=one_test)
+    ]
+    *older, newest = sorted(twins, key=lambda twin: twin.number or 0)
+    universe = repo.platforms.names
+    for twin in older:
+        [kept], [dropped] = newest.listing.entries, twin.listing.entries
+        terms = newest.listing.terms
+        terms = msgspec.structs.replace(terms, automatic=terms.automatic and twin.listing.terms.automatic)
+        scope = listing.union(kept.platforms, dropped.platforms)
+        wider = Edit(kept.test, kept.platforms, scope, None, terms, twin.listing.errors)
+        newest = issue_store.save(repo, listing.edited(newest, wider, universe))
+        twin.duplicate_of = newest.number
+        issue_store.save(repo, listing.edited(twin, Edit(dropped.test, dropped.platforms, None), universe))
+        enqueue(repo, PushIssue(repo.id, newest.id))
+        enqueue(repo, PushIssue(repo.id, twin.id))
+        reason = f"#{twin.number} was merged into its duplicate, #{newest.number}"
+        issue_store.record(repo, Change(repo.now(), FLAKEWARD, "edit", reason, issue.kind, (test,)))
+
+
+def give_up(repo: Repo, issue_id: int, reason: str) -> None:
+    """GitHub will never take the waiting edits. They are undone here too, and whoever asked is told."""
+    with repo.db.transaction():
+        issue = issue_store.by_id(repo, issue_id)
+        asked = [issue_store.change(repo, change_id) for change_id in issue.changes]
+        issue.edits, issue.changes, issue.listing = (), (), issue.granted
+        issue_store.save(repo, issue)
+        for change in asked:
+            if repo.fact(f"refused/{change.id}"):  # One change may cover many issues.
+                continue
+            repo.remember(f"refused/{change.id}", True)
+            why = f"GitHub refused it: {reason}"
+            issue_store.record(repo, Change(repo.now(), FLAKEWARD, "undo", why, change.kind, change.tests))
+            told = say.write_failed(change, reason, issue_store.holds_on(repo, change.tests[0], change.kind))
+            posts.announce(repo, told, change.tests[0])
+            if issue.notice:  # It must not go on saying that the change was made.
+                posts.refresh(repo, posts.amend(repo, issue.notice, message=say.withdrawn(change)).token)
+            if change.actor.slack_id:
+                posts.announce(repo, told, channel=change.actor.slack_id)

@@ -1,0 +1,145 @@
+"""The local record of issues and of changes to them."""
+
+import logging
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
+
+from bot.core.context import Repo
+from bot.core.tasks import Publish, enqueue
+from bot.rules.disables import listing, pytorch
+from bot.rules.disables.changes import Change
+from bot.rules.disables.listing import Entry, Hold, Issue, Kind, Terms
+from flakeward_ci.identity import Test, last_part
+from storage import audit, issues, verdicts
+
+log = logging.getLogger(__name__)
+_issue_decoder = msgspec.json.Decoder(Issue)
+_change_decoder = msgspec.json.Decoder(Change)
+
+
+def new_issue(kind: Kind = "tests", multiple: bool = False) -> Issue:
+    return Issue(token=secrets.token_hex(8), kind=kind, multiple=multiple)
+
+
+def _index_names(tests: Iterable[Test]) -> set[str]:
+    """The family finds one of a test's parameters from the test's plain name."""
+    return {name for test in tests for name in (test.name, test.family)}
+
+
+def save(repo: Repo, issue: Issue) -> Issue:
+    names = _index_names(entry.test for entry in (*issue.written.entries, *issue.listing.entries))
+    if not issue.listing.entries:
+        issue.disabled_at = 0
+    elif not issue.disabled_at:
+        issue.disabled_at = repo.now() if issue.id else issue.created_at or repo.now()
+    live = issue.open or bool(issue.listing.entries or issue.edits)
+    doc = msgspec.json.encode(issue)
+    issue.id = issues.save(repo.db, repo.id, issue.id, issue.number, issue.token, live, names, doc)
+    if repo.settings.publish_branch:
+        enqueue(repo, Publish(repo.id))
+    return issue
+
+
+def _issues(rows: Iterable[tuple[int, bytes]]) -> list[Issue]:
+    found = []
+    for issue_id, doc in rows:
+        found.append(_issue_decoder.decode(doc))
+        found[-1].id = issue_id
+    return found
+
+
+def by_id(repo: Repo, issue_id: int) -> Issue:
+    [issue] = _issues(issues.by_id(repo.db, issue_id))
+    return issue
+
+
+def by_number(repo: Repo, number: int) -> Issue | None:
+    return next(iter(_issues(issues.by_number(repo.db, repo.id, number))), None)
+
+
+def unfiled(repo: Repo, token: str) -> Issue | None:
+    return next(iter(_issues(issues.unfiled(repo.db, repo.id, token))), None)
+
+
+def naming(repo: Repo, tests: Iterable[Test], kind: Kind = "tests") -> list[Issue]:
+    """Issues that may concern these tests, open or closed."""
+    names = _index_names(tests)
+    return [issue for issue in _issues(issues.naming(repo.db, repo.id, names)) if issue.kind == kind]
+
+
+def live(repo: Repo) -> list[Issue]:
+    """Shared between callers, who must read an issue again by its id before they change it."""
+    cache = repo.db.caches["live issues"]
+    version, by_id = cache.get(repo.id, (0, {}))
+    if changed := issues.changed_since(repo.db, repo.id, version):
+        by_id = by_id | dict.fromkeys(row[0] for row in changed)
+        by_id |= {issue.id: issue for issue in _issues((key, doc) for key, doc, _ in changed if doc)}
+        by_id = {key: by_id[key] for key in sorted(by_id) if by_id[key]}
+        # Other threads must not see what may yet be rolled back.
+        if not repo.db.is_writing:
+            cache[repo.id] = changed[-1][2], by_id
+    return list(by_id.values())
+
+
+def all_holds(repo: Repo) -> list[Hold]:
+    return _with_breakages(repo, listing.holds(live(repo), repo.now(), repo.skip_only))
+
+
+def holds_on(repo: Repo, test: Test, kind: Kind = "tests") -> list[Hold]:
+    """What disables the test, or some of its parameters."""
+    skip_only = repo.skip_only
+    names = pytorch.pytorch_names(test.name) if skip_only else [test.name]
+    found = []
+    for hold in listing.holds(naming(repo, map(Test, names), kind), repo.now(), skip_only):
+        listed = hold.entry.test
+        if listed.covers(test) or test.covers(listed):
+            found.append(hold)
+        elif skip_only and listed.name in names and last_part(test.suite).startswith(last_part(listed.suite)):
+            found.append(hold._replace(entry=Entry(test, hold.entry.platforms), listed_as=listed))
+    return _with_breakages(repo, found)
+
+
+def _with_breakages(repo: Repo, holds: list[Hold]) -> list[Hold]:
+    automatic = Terms("mute", automatic=True)
+    if not any(hold.terms == automatic for hold in holds):
+        return holds
+    broken: defaultdict[str, list[tuple[Test, str]]] = defaultdict(list)
+    for name, suite, file, platform in verdicts.broken_and_listed(repo.db, repo.id):
+        broken[name].append((Test(name, suite, file), platform))
+    return [
+        hold._replace(
+            broken_on=tuple(sorted(p for test, p in broken[hold.entry.test.name] if hold.entry.test.same(test)))
+        )
+        if hold.terms == automatic and hold.entry.test.name in broken
+        else hold
+        for hold in holds
+    ]
+
+
+def record(repo: Repo, change: Change) -> Change:
+    names = _index_names(change.tests)
+    change.id = audit.add(repo.db, repo.id, change.at, names, msgspec.json.encode(change))
+    log.info("%s: %s by %r, for %d tests or jobs", repo.name, change.action, change.actor.name, len(change.tests))
+    return change
+
+
+def _changes(rows: Iterable[tuple[int, bytes]]) -> list[Change]:
+    return [msgspec.structs.replace(_change_decoder.decode(doc), id=change_id) for change_id, doc in rows]
+
+
+def change(repo: Repo, change_id: int) -> Change:
+    [found] = _changes(audit.by_id(repo.db, change_id))
+    return found
+
+
+def changes(repo: Repo, limit: int, since: float = 0) -> list[Change]:
+    return _changes(audit.newest(repo.db, repo.id, limit, since))
+
+
+def changes_to(repo: Repo, test: Test) -> list[Change]:
+    """Newest first."""
+    found = _changes(audit.naming(repo.db, repo.id, test.family))
+    return [change for change in found if any(t.covers(test) or test.covers(t) for t in change.tests)]

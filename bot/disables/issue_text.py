@@ -1,0 +1,61 @@
+"""Gathers what goes into an issue and its validation comment."""
+
+from bot.core.context import Repo
+from bot.disables import issue_store
+from bot.history import search
+from bot.history.ownership import Owners
+from bot.history.trunk import Histories
+from bot.messages import issues as say
+from bot.rules import owners
+from bot.rules.disables import pytorch
+from bot.rules.disables.listing import Issue
+from bot.rules.durations import DAY
+from bot.rules.issue_format import writing
+from flakeward_ci.identity import Test
+from storage import catalog, reports
+
+_WINDOW_DAYS = 14
+
+
+def title_and_body(repo: Repo, issue: Issue) -> tuple[str, str]:
+    test = issue.listing.entries[0].test
+    change = issue_store.change(repo, issue.changes[0]) if issue.changes else None
+    evidence, people = None, []
+    if issue.kind == "tests":
+        platforms = {platform for entry in issue.listing.entries for platform in entry.platforms}
+        evidence = _evidence(repo, test, platforms)
+        people = Owners(repo).of(test, sorted(platforms))
+    text = say.explanation(issue, change, evidence, owners.mentionable(people))
+    return writing.new_issue(issue.kind, issue.listing, issue.multiple, issue.token, text, repo.platforms)
+
+
+def _evidence(repo: Repo, test: Test, platforms: set[str]) -> say.Evidence | None:
+    ids = search.ids_of(repo, test)[:50]
+    if not ids:
+        return None
+    since = repo.now() - _WINDOW_DAYS * DAY
+    histories = Histories(repo, repo.now())
+    lanes = {i: lane for i, lane in histories.lanes.items() if not platforms or platforms & lane.tags}
+    failed = [s for i in ids for s in histories.sightings(i) if s.at >= since and s.lane_id in lanes]
+    failed = sorted((s for s in failed if not (s.excused or lanes[s.lane_id].isolated)), key=lambda s: -s.at)
+    runs = sum(lane.runs_between(since) for i in ids for lane in histories.in_lanes(i, lanes.values()))
+    return say.Evidence(
+        test,
+        _WINDOW_DAYS,
+        workflows=len({sighting.run or sighting.sha for sighting in failed}),
+        failures=sum(sighting.tries for sighting in failed),
+        successes=max(runs - sum(not sighting.passed for sighting in failed), 0),
+        examples=[say.Example(s.at, s.job, s.sha, s.url, bool(s.passed)) for s in failed],
+        error=reports.error(repo.db, failed[0].error_id)[1] if failed else "",
+    )
+
+
+def validation_comment(repo: Repo, issue: Issue) -> str:
+    tests = issue.written.entries if issue.kind == "tests" else ()
+    missing = [entry.test for entry in tests[:200] if not search.ids_of(repo, entry.test)][:10]
+    # Before the first report, every name is unseen.
+    unseen = missing if catalog.everything(repo.db, repo.id) else []
+    nearest = {test: [known.test for known in search.nearest(repo, test.label, 3)] for test in unseen}
+    problems = [pytorch.pytorch_problem(entry.test, entry.platforms) for entry in tests]
+    warnings = [f"{problem}." for problem in dict.fromkeys(problems) if problem and repo.skip_only]
+    return say.validation(issue, dict(nearest), warnings, repo.platforms.names, repo.skip_only)

@@ -1,0 +1,1 @@
+"""Which test this is, how it ran on trunk, and its verdicts."""

@@ -1,0 +1,1 @@
+"""Takes a job's reports in, and deletes them when they are old."""

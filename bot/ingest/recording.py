@@ -1,0 +1,207 @@
+"""Takes a job's reports in."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from bot.automation import acting
+from bot.core.context import Repo
+from bot.core.tasks import CommentOnPull, Judge, enqueue
+from bot.disables import receipts
+from bot.history import incidents, skips
+from bot.history.judging import judge_tests
+from bot.ingest.results import Results, combine, same_job, stored_job
+from bot.rules.disables.policy import Decision
+from bot.rules.durations import DAY
+from bot.rules.jobs.job import Job, is_trunk, lane_name, trunk_branches
+from flakeward_ci.reports.results import Report
+from storage import catalog, reports, rounds, sets, verdicts
+from storage import incidents as stored_incidents
+from storage.reports import FailureRow, Lane, ReportRow
+
+LIVE_WITHIN = DAY
+_JUDGED_AT_ONCE = 250
+
+
+class Receipt(NamedTuple):
+    new: bool
+    trunk: bool
+    platforms: tuple[str, ...]
+
+
+@contextmanager
+def recording(repo: Repo, quiet: bool = False) -> Iterator["Recorder"]:
+    """One transaction for any number of jobs. Verdicts are brought up to date as it ends."""
+    with repo.db.transaction():
+        recorder = Recorder(repo)
+        yield recorder
+        recorder.finish(quiet)
+
+
+def record(repo: Repo, job: Job, files: Sequence[Report], artifact: bool = False) -> Receipt:
+    with recording(repo) as recorder:
+        return recorder.add(job, files, artifact)
+
+
+class Recorder:
+    def __init__(self, repo: Repo) -> None:
+        self._repo, self._db = repo, repo.db
+        self._interner = catalog.Interner(repo.db, repo.id)
+        self._default_branch = repo.fact("default_branch")
+        self._to_judge: set[int] = set()
+        self._failed: Counter[int] = Counter()
+        self._crowds: dict[str, float] = {}  # The earliest job with a crowd, by its error.
+        self._ran_on: dict[str, BitMap] = {}
+        self._latest = 0.0
+
+    def add(self, job: Job, files: Sequence[Report], artifact: bool = False) -> Receipt:
+        repo = self._repo
+        platforms = repo.platforms.of_job(job.job, job.platforms)
+        trunk = is_trunk(job.branch, job.pr, job.fork, self._default_branch)
+        identity = job.commit, job.branch, job.job, job.run, job.attempt, platforms, job.pr, job.fork, job.isolated
+        fresh = [file for file in files if repo.is_first_time(identity, artifact, file.digest)]
+        if job.shield == "gate":
+            repo.remember(f"gated/{lane_name(job.job)}", True)
+        if not fresh:
+            return Receipt(False, trunk, platforms)
+        platform = repo.platforms.narrowest(platforms)
+        isolated = job.isolated or "rerun_disabled_tests" in job.job  # PyTorch's name for such a job.
+        lane = reports.lane(self._db, repo.id, lane_name(job.job), ",".join(platforms), platform, isolated)
+        results = combine(fresh, self._interner, isolated)
+        if job.run:
+            results = self._let_uploads_win(job, lane, results, artifact)
+        if results.ran or results.skipped or not artifact:
+            self.store(job, lane, results, artifact)
+        if trunk and not isolated and (results.skips or results.ran):
+            skips.note(repo, lane, job.at, results.ran, results.skips)
+        if repo.now() - job.at <= LIVE_WITHIN:
+            self._follow_up(job, lane, results, trunk)
+        return Receipt(True, trunk, platforms)
+
+    def _follow_up(self, job: Job, lane: Lane, results: Results, trunk: bool) -> None:
+        repo = self._repo
+        if not lane.isolated:
+            receipts.check(repo, job, lane, results, trunk)
+        failed = any(not row.passed for row in results.failures.values())
+        if job.pr and (failed or repo.fact(f"pull_comment/{job.pr}") or repo.fact(f"fixes/{job.pr}")):
+            # A pull request's jobs end close together, and one comment serves them all.
+            enqueue(repo, CommentOnPull(repo.id, job.pr), delay=10)
+
+    def _let_uploads_win(self, job: Job, lane: Lane, results: Results, artifact: bool) -> Results:
+        """A job's results count once, though they may come both as an upload and as an artifact."""
+        for rival in reports.rivals(self._db, self._repo.id, job.run, job.attempt, artifact):
+            their_job, theirs = stored_job(self._db, rival)
+            their_lane = reports.lanes(self._db, self._repo.id)[rival.lane_id]
+            if artifact and same_job((job, lane, results), (their_job, their_lane, theirs)):
+                results = results.without(theirs.ran | theirs.skipped)
+            elif not artifact and same_job((their_job, their_lane, theirs), (job, lane, results)):
+                self._leave_round(rival)
+                reports.remove(self._db, rival.id)
+                if (rest := theirs.without(results.ran | results.skipped)).ran:
+                    self.store(their_job, their_lane, rest, artifact=True)
+        return results
+
+    def store(self, job: Job, lane: Lane, results: Results, artifact: bool = False) -> None:
+        repo, db = self._repo, self._db
+        repo.bot.results_stored += len(results.ran) + len(results.skipped)
+        ran_id = sets.save(db, results.ran, job.at)
+        round_id = None
+        if is_trunk(job.branch, job.pr, job.fork, self._default_branch):
+            round_id = self._join_round(lane, job.commit, job.at, results.ran, ran_id)
+        report = reports.add(
+            db,
+            ReportRow(
+                *(
+                    None,
+                    repo.id,
+                    lane.id,
+                    job.commit,
+                    job.branch,
+                    job.job,
+                    job.run,
+                    job.attempt,
+                    job.at,
+                    job.url,
+                ),
+                *(job.pr, job.fork, artifact, repo.now(), results.seconds, results.repeats),
+                *(ran_id, sets.save(db, results.skipped, job.at), round_id),
+            ),
+        )
+        if results.failures:
+            rows = [FailureRow(row.test_id, job.at, report.id or 0, *row[3:]) for row in results.failures.values()]
+            reports.add_errors(db, job.at, results.errors)
+            reports.add_failures(db, rows)
+        if results.failures and round_id and not lane.isolated:
+            self._failed.update(results.failures.keys())
+            for signature in incidents.note_crowds(repo, report, lane, results.failures, len(results.ran)):
+                self._note_crowd(signature, job.at)
+
+    def _join_round(self, lane: Lane, commit: str, at: float, ran: BitMap, ran_id: int) -> int:
+        self._latest = max(self._latest, at)
+        self._ran_on.setdefault(lane.platform, BitMap()).update(ran)
+        # Jobs that name no commit may have run different code, so each stands alone.
+        round_id, again = rounds.join(self._db, self._repo.id, lane.id, commit or f"unknown at {at}", at, ran, ran_id)
+        # A rerun that passes shows that a crowd was an outage.
+        for signature, crowd_at in (
+            stored_incidents.on_commit(self._db, self._repo.id, lane.id, commit) if again else ()
+        ):
+            self._note_crowd(signature, crowd_at)
+        return round_id
+
+    def _note_crowd(self, signature: str, at: float) -> None:
+        self._crowds[signature] = min(self._crowds.get(signature, at), at)
+
+    def _leave_round(self, report: ReportRow) -> None:
+        if report.round_id:
+            rounds.leave(self._db, report.round_id, sets.get(self._db, report.ran), self._repo.now())
+            self._note_failures(report)
+
+    def _note_failures(self, report: ReportRow) -> None:
+        self._latest = max(self._latest, report.at)
+        self._to_judge.update(failure.test_id for failure in reports.failures_in(self._db, report.id))
+
+    def move_trunk(self, default_branch: str) -> None:
+        """Sorts stored reports anew, once GitHub has said which branch is trunk."""
+        affected = {*trunk_branches(self._default_branch)} ^ {default_branch}
+        self._default_branch = default_branch
+        self._repo.remember("default_branch", default_branch)
+        lanes = reports.lanes(self._db, self._repo.id)
+        for report in reports.of_branches(self._db, self._repo.id, affected):
+            self._leave_round(report)
+            round_id = None
+            if is_trunk(report.branch, report.pr, report.fork, default_branch):
+                ran = sets.get(self._db, report.ran)
+                round_id = self._join_round(lanes[report.lane_id], report.sha, report.at, ran, report.ran)
+                self._note_failures(report)
+            reports.set_round(self._db, report.id, round_id)
+
+    def finish(self, quiet: bool = False) -> list[Decision]:
+        """Brings verdicts up to date and acts on them. Gives what was decided."""
+        repo, latest = self._repo, self._latest
+        self._interner.finish()
+        for signature, earliest in self._crowds.items():
+            excused, blamed = incidents.classify(repo, signature, earliest, latest)
+            self._to_judge |= blamed | (excused - self._failed.keys())
+            self._failed.subtract(excused)
+        self._to_judge.update(+self._failed)
+        for platform, ran in self._ran_on.items():
+            self._to_judge.update(filter(ran.__contains__, verdicts.due(self._db, repo.id, platform, latest)))
+        live = not quiet and repo.now() - latest <= LIVE_WITHIN  # Imported history is no news.
+        for signature in self._crowds if live else ():
+            incidents.tell(repo, signature)
+        test_ids = sorted(self._to_judge)
+        # When a commit breaks everything, people need Slack most. It must not wait for thousands of verdicts.
+        if live and repo.bot.is_serving:
+            for start in range(_JUDGED_AT_ONCE, len(test_ids), _JUDGED_AT_ONCE):
+                enqueue(repo, Judge(repo.id, test_ids[start : start + _JUDGED_AT_ONCE]))
+            del test_ids[_JUDGED_AT_ONCE:]
+        judged = judge_tests(repo, test_ids, latest)
+        return acting.act(repo, judged) if live and judged else []
+
+
+def judge_later(repo: Repo, task: Judge) -> None:
+    with repo.db.transaction():
+        acting.act(repo, judge_tests(repo, task.test_ids, reports.newest_at(repo.db, repo.id) or repo.now()))

@@ -1,0 +1,83 @@
+"""A job's results with tests as ids: the form in which they are stored."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from bot.rules.jobs.job import Job
+from flakeward_ci.identity import place
+from flakeward_ci.reports.results import Failure, Report, Suite
+from storage import reports, sets
+from storage.catalog import Interner
+from storage.database import Store
+from storage.reports import FailureRow, Lane, ReportRow
+
+
+class Results(NamedTuple):
+    """A job's reports as one, with tests as ids."""
+
+    ran: BitMap
+    skipped: BitMap
+    failures: dict[int, FailureRow]
+    errors: list[tuple[int, str, bytes]]
+    seconds: float
+    repeats: int = 0
+    skips: Mapping[str, Sequence[int]] = {}  # The skipped tests, by reason.
+
+    def without(self, tests: BitMap) -> "Results":
+        failures = {test_id: row for test_id, row in self.failures.items() if test_id not in tests}
+        return self._replace(ran=self.ran - tests, skipped=self.skipped - tests, failures=failures)
+
+
+def stored_job(db: Store, report: ReportRow) -> tuple[Job, Results]:
+    where = report.sha, report.branch, report.job, report.run, report.attempt
+    job = Job(*where, at=report.at, url=report.url, pr=report.pr, fork=report.fork)
+    failures = {row.test_id: row._replace(excused=False) for row in reports.failures_in(db, report.id)}
+    ran, skipped = sets.get(db, report.ran), sets.get(db, report.skipped)
+    return job, Results(ran, skipped, failures, [], report.seconds, report.repeats)
+
+
+def same_job(artifact: tuple[Job, Lane, Results], upload: tuple[Job, Lane, Results]) -> bool:
+    """An artifact does not say which job made it, so within one attempt of a run its results must tell."""
+    (job, lane, results), (their_job, their_lane, theirs) = artifact, upload
+    alike = lane.platforms == their_lane.platforms or not (lane.platforms and their_lane.platforms)
+    # A failure that the upload lacks is another job's, and must not be dropped.
+    contradicts = any(test_id in theirs.ran and test_id not in theirs.failures for test_id in results.failures)
+    return alike and results.ran.intersect(theirs.ran) and (job.job == their_job.job or not contradicts)
+
+
+def combine(files: Sequence[Report], interner: Interner, isolated: bool) -> Results:
+    def ids(suite: Suite, names: Collection[str]) -> list[int]:
+        return interner.ids(*suite, place(*suite), names)
+
+    every_ran, passed = BitMap(), BitMap()
+    skips: defaultdict[str, list[int]] = defaultdict(list)
+    failures: dict[int, Failure] = {}
+    tries: Counter[int] = Counter()
+    for file in files:
+        ran = BitMap([test_id for suite, names in file.ran.items() for test_id in ids(suite, names)])
+        for suite, reasons in file.skipped.items():
+            for test_id, reason in zip(ids(suite, reasons), reasons.values(), strict=True):
+                skips[reason].append(test_id)
+        every_ran |= ran
+        # In a rerun, pytest's empty cases are the repeats that were asked for, and no failed tries.
+        for failure in (f for f in file.failures if not (isolated and f.passed and not f.headline)):
+            [test_id] = ids(failure.test[1:], [failure.test.name])
+            failures[test_id] = failure
+            tries[test_id] += failure.tries
+            if not failure.passed:
+                ran.discard(test_id)
+        # PyTorch retries a test in a new process, which writes another file.
+        passed |= ran
+    errors = {
+        test_id: reports.error_row(failure.headline, failure.packed_detail) for test_id, failure in failures.items()
+    }
+    rows = {
+        i: FailureRow(i, 0, 0, tries[i], i in passed, failure.signature, errors[i][0], failure.seconds, excused=False)
+        for i, failure in failures.items()
+    }
+    skipped = BitMap([test_id for test_ids in skips.values() for test_id in test_ids]) - every_ran
+    repeats = max(file.repeats for file in files) if isolated else 0
+    return Results(every_ran, skipped, rows, list(errors.values()), sum(file.seconds for file in files), repeats, skips)

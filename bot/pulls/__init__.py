@@ -1,0 +1,1 @@
+"""Answers "is it me?" for a pull request or a CI run."""

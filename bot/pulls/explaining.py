@@ -1,0 +1,120 @@
+"""Explains a pull request's failures, or a run's."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from bot.core.context import Repo
+from bot.disables import ci_list, issue_store
+from bot.history import search, trunk
+from bot.history.ownership import set_aside
+from bot.messages import explanations as say
+from bot.messages.explanations import Blamed, Explanation, FixProof
+from bot.messages.parts import Message
+from bot.rules.disables.listing import Hold
+from bot.rules.durations import DAY
+from bot.rules.jobs.job import job_covers
+from bot.rules.jobs.workflow_runs import PullRequest, WorkflowRun, unexplained
+from bot.rules.verdicts.blame import Trunk, blame
+from flakeward_ci.platforms import applies
+from flakeward_ci.refusal import Refused
+from storage import reports, rounds, sets
+from storage.reports import FailureRow, ReportRow
+
+_MOST_EXAMINED = 100
+_LATELY = 14 * DAY
+
+
+def why(repo: Repo, text: str) -> Message:
+    outside = repo.bot.outside
+    run = re.search(r"(?i)(?:/runs/|^run +#?)([\w.-]+)", text)
+    pull = re.search(r"(?i)(?:/pull/|^(?:pr|pull request)? ?#?)(\d{1,9})(?:$|[/?#])", text)
+    if (named := re.search(r"/([\w.-]+/[\w.-]+)/(?:pull|actions)/", text)) and named[1].lower() != repo.name.lower():
+        raise Refused(f"That link is to {named[1]}, and this command is about {repo.name}.")
+    if pull and not run:
+        number = int(pull[1])
+        found = outside.pull_request(repo, number) if outside else None
+        if found or reports.of_pull_request(repo.db, repo.id, number):
+            return say.in_slack(explain_pull(repo, number, found))
+    run_id = run[1] if run else text.lstrip("#")
+    stored = reports.of_run(repo.db, repo.id, run_id)
+    described = outside.workflow_run(repo, int(run_id)) if outside and re.fullmatch(r"[0-9]{1,18}", run_id) else None
+    if not (stored or described):
+        raise Refused(f'No pull request or run "{text[:100]}" is known. Give its number, or paste its link.')
+    commit = described.commit if described else stored[-1].sha
+    pr = described.pr if described else stored[-1].pr
+    return say.in_slack(_explain(repo, commit, stored, described and [described], pr))
+
+
+def explain_pull(repo: Repo, number: int, pull: PullRequest | None) -> Explanation:
+    stored = reports.of_pull_request(repo.db, repo.id, number)
+    runs = {str(run.id) for run in pull.runs} if pull else set()
+    current = [report for report in stored if pull and (report.sha == pull.commit or report.run in runs)]
+    if pull and (current or pull.runs or not stored):
+        return _explain(repo, pull.commit, current, pull.runs, number)
+    # Its head has no results yet, or CI reports a merge commit.
+    commit = list(dict.fromkeys(report.sha for report in stored))[-1]
+    return _explain(repo, commit, [report for report in stored if report.sha == commit], pull and [], number)
+
+
+def _explain(
+    repo: Repo, commit: str, stored: Sequence[ReportRow], runs: Sequence[WorkflowRun] | None, pr: int
+) -> Explanation:
+    holds = issue_store.all_holds(repo)
+    fixing = ci_list.fixing_holds(repo, pr, holds)
+    failing = list(_still_failing(repo, [report for report in stored if not report.repeats]))
+    silent = None
+    if runs is not None:
+        silent = [job for run in runs for job in unexplained(run, {r.job for r, _ in failing if r.run == str(run.id)})]
+    blamed = list(_blame(repo, failing[:_MOST_EXAMINED], holds, fixing))
+    proofs = [_proof(repo, hold, stored) for hold in fixing]
+    return Explanation(commit, blamed, max(len(failing) - _MOST_EXAMINED, 0), silent, proofs)
+
+
+def _still_failing(repo: Repo, stored: Sequence[ReportRow]) -> Iterator[tuple[ReportRow, FailureRow]]:
+    """Failures on every try, less those that a later attempt of their job ran again."""
+    failing: defaultdict[int | None, list[FailureRow]] = defaultdict(list)
+    for row in reports.never_passed_in(repo.db, (report.id for report in stored)):
+        failing[row.report_id].append(row)
+    for report in (report for report in stored if report.id in failing):
+        later = [r.ran for r in stored if (r.lane_id, r.job) == (report.lane_id, report.job) and _redoes(r, report)]
+        again = sets.load(repo.db, later).values()
+        yield from ((report, row) for row in failing[report.id] if not any(row.test_id in ran for ran in again))
+
+
+def _redoes(later: ReportRow, report: ReportRow) -> bool:
+    return later.attempt > report.attempt if later.run == report.run else later.at > report.at
+
+
+def _blame(
+    repo: Repo, failing: Sequence[tuple[ReportRow, FailureRow]], holds: Sequence[Hold], fixing: Sequence[Hold]
+) -> Iterator[Blamed]:
+    test_ids = [failure.test_id for _, failure in failing]
+    tests, verdicts = trunk.tests_by_id(repo, test_ids), trunk.stored_verdicts(repo, test_ids)
+    histories, since = trunk.Histories(repo, repo.now()), repo.now() - _LATELY
+    unstable = [hold.entry.test.name for hold in holds if hold.issue.kind == "unstable"]
+    active = [lane for lane in histories.lanes.values() if failing and rounds.span(repo.db, lane.id)[1] >= since]
+    for report, failure in failing:
+        test, platform = tests[failure.test_id], histories.lanes[report.lane_id].platform
+        lanes = [lane for lane in active if lane.platform == platform and not lane.isolated]
+        verdict = next((v for v in verdicts[failure.test_id] if v.platform == platform and v.last_at >= since), None)
+        seen = Trunk(
+            None if verdict and not verdict.breakage and set_aside(repo, test) == "dismiss" else verdict,
+            sum(run[2] >= since for lane in lanes for run in histories.runs_of(lane.id, failure.test_id)),
+            bool(lanes),
+            {sighting.signature for sighting in histories.sightings(failure.test_id) if sighting.at >= since},
+        )
+        claims_fix = any(hold.entry.test.covers(test) for hold in fixing)
+        kind = blame(failure.signature, seen, any(job_covers(name, report.job) for name in unstable), claims_fix)
+        yield Blamed(kind, test, platform, reports.error(repo.db, failure.error_id)[0], report.url, seen, claims_fix)
+
+
+def _proof(repo: Repo, hold: Hold, stored: Sequence[ReportRow]) -> FixProof:
+    """Only passes on the platforms where the test was disabled count."""
+    test_ids, lanes = search.ids_of(repo, hold.entry.test), reports.lanes(repo.db, repo.id)
+    relevant = [r for r in stored if applies(hold.entry.platforms, lanes[r.lane_id].tags)]
+    ran = sets.load(repo.db, (report.ran for report in relevant))
+    passes = sum(max(report.repeats, 1) for report in relevant if any(i in ran[report.ran] for i in test_ids))
+    failures = sum(row.tries for r in relevant for row in reports.failures_in(repo.db, r.id) if row.test_id in test_ids)
+    rate = ci_list.flake_rate(repo, hold)
+    return FixProof(hold.issue.number or 0, hold.entry.test, passes, failures, rate)

@@ -1,0 +1,1 @@
+"""The grammar of commands, and what they can ask for."""

@@ -1,0 +1,74 @@
+"""What a person asks for, once it is clear: by a command, a button or a form."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from bot.rules.disables.listing import Kind, Mode, Scope
+from flakeward_ci.identity import Test
+
+
+class _Intent(Struct, frozen=True, tag=True, omit_defaults=True):
+    pass
+
+
+class Disable(_Intent, frozen=True):
+    tests: tuple[Test, ...]
+    platforms: Scope = ()
+    mode: Mode = "skip"
+    seconds: float | None = None
+    reason: str = ""
+    kind: Kind = "tests"
+
+
+class Enable(_Intent, frozen=True):
+    tests: tuple[Test, ...]
+    platforms: Scope = ()
+    reason: str = ""
+    kind: Kind = "tests"
+
+
+class Undo(_Intent, frozen=True):
+    change: int
+
+
+class ShowStatus(_Intent, frozen=True):
+    test: Test
+
+
+class Say(_Intent, frozen=True):
+    """A `/flaky` command that only shows something, such as a list's next page."""
+
+    text: str
+
+
+class Confirm(_Intent, frozen=True):
+    """Vouches for old issues, each given with a fingerprint of what it said when it was shown."""
+
+    issues: tuple[tuple[int, str], ...]
+
+
+class Approve(_Intent, frozen=True):
+    """Makes the mutes that flakeward asked about."""
+
+    tests: tuple[tuple[Test, Scope], ...]
+
+
+class Pause(_Intent, frozen=True):
+    paused: bool
+    reason: str = ""
+
+
+class Triage(_Intent, frozen=True):
+    test: Test
+    action: Literal["claim", "snooze", "dismiss"]
+    takes_over: bool = False
+
+
+class Extend(_Intent, frozen=True):
+    issue_id: int
+    expires: float  # As the button's message showed it, so that a second press adds nothing.
+    seconds: float
+
+
+Intent = Disable | Enable | Undo | ShowStatus | Say | Confirm | Approve | Pause | Triage | Extend

@@ -1,0 +1,1 @@
+"""What an issue disables, how it changes, and what flakeward may change by itself."""

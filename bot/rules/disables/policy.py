@@ -1,0 +1,112 @@
+"""What flakeward does by itself about one test, and why."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Literal, NamedTuple
+
+from bot.rules.disables.changes import Change
+from bot.rules.disables.listing import Hold, Scope, each_alone, within
+from bot.rules.durations import DAY
+from bot.rules.verdicts.evidence import same_error
+from bot.rules.verdicts.verdict import Verdict, scope_of
+from flakeward_ci.identity import Test
+from flakeward_ci.platforms import applies
+
+PLATFORMS_TO_WIDEN = 3
+MOST_PER_HOUR = 10
+_ENDED_AFTER = 7 * DAY
+
+
+class Decision(NamedTuple):
+    action: Literal["disable", "enable", "broken"]
+    test: Test
+    platforms: Scope
+    why: Literal["flaky", "again", "spread", "everywhere", "quiet", "broken"]
+    evidence: Sequence[Verdict]
+
+
+class Situation(NamedTuple):
+    test: Test
+    verdicts: Sequence[Verdict]
+    holds: Sequence[Hold]
+    changes: Sequence[Change]  # Newest first.
+    now: float
+    jobs_have_platforms: bool
+    tags_of: Callable[[str], Collection[str]]
+
+
+def is_overruled(changes: Sequence[Change]) -> bool:
+    """A person's Undo or "Not flaky" holds until a person disables the test, or takes that back."""
+    decisive = (c for c in changes if c.actor.via != "flakeward" and (c.overrules is not None or c.action == "disable"))
+    return next((bool(change.overrules) for change in decisive), False)
+
+
+def newly_broken(test: Test, old: Sequence[Verdict], new: Sequence[Verdict]) -> Decision | None:
+    known = {verdict.platform for verdict in old if verdict.breakage}
+    fresh = [verdict for verdict in new if verdict.breakage and verdict.platform not in known]
+    return Decision("broken", test, scope_of(fresh), "broken", fresh) if fresh else None
+
+
+def to_disable(case: Situation) -> Decision | None:
+    # A mute on one platform can cover another's jobs, so a breakage anywhere stops it.
+    if is_overruled(case.changes) or any(verdict.breakage for verdict in case.verdicts):
+        return None
+    flaky = [v for v in case.verdicts if v.state == "flaky" and (v.platform or not case.jobs_have_platforms)]
+    unlisted = [v for v in flaky if not any(_lists(hold, v.platform, case) for hold in case.holds)]
+    recent = [v for v in unlisted if case.now - v.last_at < _ENDED_AFTER]
+    # Code from before an enable lacks the fix, so its flakes say nothing.
+    due = [v for v in recent if v.flaked_commit_at > _enabled_at(case, v) and (v.convincing or _recurs(case, v))]
+    if not due:
+        return None
+    alike = [v for v in flaky if (v.convincing or v in due) and same_error(v.signatures[0], due[0].signatures[0])]
+    widespread = len(alike) >= PLATFORMS_TO_WIDEN and sum(verdict.flakes for verdict in alike) > PLATFORMS_TO_WIDEN
+    if widespread and not any(_enabled_at(case, verdict) > verdict.flaked_commit_at for verdict in case.verdicts):
+        return Decision("disable", case.test, (), "everywhere", alike)
+    why: Literal["again", "spread", "flaky"] = "spread" if case.holds else "flaky"
+    return Decision("disable", case.test, scope_of(due), "again" if _enabled_at(case, due[0]) else why, due)
+
+
+def _lists(hold: Hold, platform: str, case: Situation) -> bool:
+    """A mute on linux covers ROCm jobs, but rocm is listed too, so that it stays when linux is fixed."""
+    tags = case.tags_of(platform) if hold.terms.mode == "skip" and not hold.terms.automatic else [platform]
+    return hold.entry.test.covers(case.test) and applies(hold.entry.platforms, tags)
+
+
+def _enabled_at(case: Situation, verdict: Verdict) -> float:
+    ends = (change for change in case.changes if change.action in ("enable", "expire"))
+    return next((c.at for c in ends if applies(c.platforms, case.tags_of(verdict.platform))), 0)
+
+
+def _recurs(case: Situation, verdict: Verdict) -> bool:
+    """One flake is enough for a test that was disabled for the same error before."""
+    known = {error for change in case.changes for _, edit in change.steps for error in edit.errors}
+    return bool(_enabled_at(case, verdict)) and any(same_error(old, new) for old in known for new in verdict.signatures)
+
+
+def recovered(case: Situation, hold: Hold) -> Decision | None:
+    """The platforms of a hold on which the test has passed often enough."""
+    listed = hold.entry.platforms
+
+    def proof_for(scope: Scope) -> list[Verdict]:
+        covered = [v for v in case.verdicts if applies(scope, case.tags_of(v.platform))]
+        # What is listed by its own name is judged by itself.
+        covered = [v for v in covered if within((v.platform,), scope) or v.platform not in listed]
+        return [v for v in covered if v.flakes] if all(v.state == "healthy" for v in covered) else []
+
+    proofs = {scope: proof for scope in each_alone(listed) if (proof := proof_for(scope))}
+    if not proofs or hold.entry.test.name != case.test.name:
+        return None
+    evidence = [verdict for proof in proofs.values() for verdict in proof]
+    return Decision("enable", hold.entry.test, tuple(p for scope in proofs for p in scope), "quiet", evidence)
+
+
+def may_lift(hold: Hold, changes: Sequence[Change]) -> bool:
+    """A skip that a person set is lifted only by its expiry, or by a person."""
+    return (hold.terms.automatic or hold.terms.mode == "mute") and not is_overruled(changes)
+
+
+def further_errors(case: Situation, hold: Hold) -> tuple[str, ...]:
+    """An error that the muted test has now flaked with more often than any other, though it was not muted for it."""
+    if not hold.issue.listing.errors or hold.terms.mode != "mute":
+        return ()
+    covered = [v for v in case.verdicts if v.convincing and applies(hold.entry.platforms, case.tags_of(v.platform))]
+    return tuple({v.usual_error: None for v in covered if v.usual_error not in ("", *hold.issue.listing.errors)})

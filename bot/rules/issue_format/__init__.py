@@ -1,0 +1,1 @@
+"""Reads and writes disable issues, in the format of PyTorch's bot."""

@@ -1,0 +1,1 @@
+"""What is known of the CI job behind a report."""

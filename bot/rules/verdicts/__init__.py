@@ -1,0 +1,1 @@
+"""Tells flaky tests from broken ones, and both from outages."""

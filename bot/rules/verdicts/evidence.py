@@ -1,0 +1,225 @@
+"""Sorts a test's trunk failures into flakes and breakages.
+
+Runs are compared only within a lane: a test that passes on one configuration and fails on another is not flaky.
+"""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import groupby
+from math import inf
+from typing import Literal, NamedTuple
+
+from bot.rules.verdicts.odds import chance_of_run
+
+# The commit's time and hash, then the run's own time, id and set. A lane's runs are sorted, so in commit order.
+Run = tuple[float, str, float, int, int]
+
+# A streak is a breakage if the test's own flakiness would give it less often than this.
+UNLIKELY_STREAK = 1e-5
+# Without known flakiness: by commits in a row, how many failed tries with one error, on any platform, show it.
+TRIES_TO_BREAK = {2: 16, 3: 8, 4: 0}
+# For a flaky test with an error that it never flaked with.
+TRIES_TO_BREAK_ANEW = 3
+_RECENT_RUNS = 100
+_RUNS_TO_BE_SPARED = 20
+
+
+class Failure(NamedTuple):
+    run: Run
+    at: float
+    tries: int
+    passed: bool
+    signature: str
+    url: str = ""
+    lost_seconds: float = 0
+
+
+class History(NamedTuple):
+    lane: str
+    platform: str
+    runs: Sequence[Run]
+    failures: Sequence[Failure]
+
+    def runs_between(self, start: float, end: float = inf) -> int:
+        """How many runs are on commits from `start` up to, but without, `end`."""
+        return bisect_left(self.runs, (end,)) - bisect_left(self.runs, (start,))
+
+
+class Flake(NamedTuple):
+    failure: Failure
+    # It passed on a retry, or in another run of the commit; or it only failed between passes.
+    proof: Literal["retry", "rerun", "between"]
+    history: History
+
+
+class Streak(NamedTuple):
+    """Consecutive commits on which the test never passed."""
+
+    failures: list[Failure]
+    commits: int
+    last_good: str | None
+    ended: bool
+    history: History
+
+    @property
+    def signature(self) -> str:
+        return self.failures[-1].signature
+
+    @property
+    def start(self) -> float:
+        return self.failures[0].run[0]
+
+    @property
+    def end(self) -> float:
+        return self.failures[-1].run[0]
+
+
+class Evidence(NamedTuple):
+    flakes: list[Flake]  # In commit order.
+    broken: list[Streak]
+    undecided: list[Streak]
+
+
+def weigh(histories: Sequence[History]) -> Evidence:
+    flakes: list[Flake] = []
+    streaks: list[Streak] = []
+    for history in histories:
+        _sort_lane(history, flakes, streaks)
+    flakes += _flakes_between_passes(flakes, [streak for streak in streaks if streak.ended])
+    flakes.sort(key=lambda flake: flake.failure.run)
+    ongoing = [streak for streak in streaks if not streak.ended]
+    broken = [streak for streak in ongoing if _is_breakage(streak, flakes, ongoing)]
+    return Evidence(flakes, broken, [streak for streak in ongoing if not any(streak is other for other in broken)])
+
+
+def _sort_lane(history: History, flakes: list[Flake], streaks: list[Streak]) -> None:
+    """A failure on a commit that also passed is a flake. The others are joined into streaks."""
+    runs = history.runs
+    previous_end = -1
+    for commit, group in groupby(sorted(history.failures), key=lambda failure: failure.run[:2]):
+        failures = list(group)
+        start, end = bisect_left(runs, commit), bisect_left(runs, (*commit, inf))
+        if end - start > len(failures) or any(failure.passed for failure in failures):
+            flakes += [Flake(failure, "retry" if failure.passed else "rerun", history) for failure in failures]
+            continue
+        if start == previous_end:
+            last = streaks.pop()
+            last.failures.extend(failures)
+            streaks.append(Streak(last.failures, last.commits + 1, last.last_good, end < len(runs), history))
+        else:
+            streaks.append(Streak(failures, 1, runs[start - 1][1] if start else None, end < len(runs), history))
+        previous_end = end
+
+
+def _flakes_between_passes(proven: Sequence[Flake], ended: Sequence[Streak]) -> list[Flake]:
+    """A streak that ended was a breakage that got fixed, unless its error comes and goes."""
+    by_signature: defaultdict[str, list[Streak]] = defaultdict(list)
+    for streak in ended:
+        by_signature[gist(streak.signature)].append(streak)
+    found: list[Flake] = []
+    for signature, streaks in by_signature.items():
+        alike = [flake for flake in proven if same_error(flake.failure.signature, signature)]
+        # Each platform needs its own proof: a test that flakes on one can still break on all.
+        support = Counter(flake.history.platform for flake in alike)
+        for platform in {streak.history.platform for streak in streaks}:
+            support[platform] += _spells(streak for streak in streaks if streak.history.platform == platform) - 1
+        proven_on = {flake.history.platform for flake in alike}
+        lone = {id(streak) for streak in _lone(streaks)}
+        kept = [
+            streak
+            for streak in streaks
+            if id(streak) in lone
+            or support[streak.history.platform]
+            >= max(min(streak.commits, 3), 2 - (streak.history.platform in proven_on))
+        ]
+        kept = _plausible(kept, alike) if kept else []
+        found += [Flake(failure, "between", streak.history) for streak in kept for failure in streak.failures]
+    return found
+
+
+def _spells(streaks: Iterable[Streak]) -> int:
+    """Streaks on several lanes at once are one event."""
+    count, reached = 0, -inf
+    for streak in sorted(streaks, key=lambda streak: streak.start):
+        count += streak.start > reached
+        reached = max(reached, streak.end)
+    return count
+
+
+def _lone(streaks: Sequence[Streak]) -> list[Streak]:
+    """One failed try between passes. On several lanes at once, that is a commit and its revert."""
+    lanes_hit = Counter(streak.start for streak in streaks)
+    single = [streak for streak in streaks if len(streak.failures) == 1 and streak.failures[0].tries == 1]
+    return [streak for streak in single if streak.last_good and lanes_hit[streak.start] == 1]
+
+
+def _plausible(streaks: Sequence[Streak], proven: Sequence[Flake]) -> list[Streak]:
+    """Drops, longest first, the streaks that the shorter ones cannot explain."""
+    since = min([*(streak.start for streak in streaks), *(flake.failure.run[0] for flake in proven)])
+    runs = sum(history.runs_between(since) for history in _lanes([*streaks, *proven]))
+    kept = sorted(streaks, key=lambda streak: streak.commits)
+    while kept and kept[-1].commits > 1:
+        longest = kept[-1]
+        others = sum(s.commits for s in kept if s.end < longest.start or s.start > longest.end)
+        if _chance_of_streak(longest.commits, others, len(proven), runs - longest.commits) >= UNLIKELY_STREAK:
+            break
+        runs -= kept.pop().commits
+    return kept
+
+
+def _lanes(found: Iterable[Flake | Streak]) -> list[History]:
+    return list({id(item.history): item.history for item in found}.values())
+
+
+def _chance_of_streak(commits: int, red_commits: int, saved_flakes: int, runs: int) -> float:
+    # A flake that a retry saved might not have been saved, so it counts for a part.
+    red = red_commits + 0.3 * saved_flakes + 0.1
+    return chance_of_run(commits, red, max(runs - red, 0) + 2)
+
+
+@lru_cache(maxsize=4096)
+def gist(signature: str) -> str:
+    """An error's first words. The rest often holds a name or a value that no rule can see to be random."""
+    return " ".join(signature.split()[:4])
+
+
+def same_error(first: str, second: str) -> bool:
+    """Some runners keep no text for a failed try, and that may have been any error."""
+    return not (first and second) or gist(first) == gist(second)
+
+
+def usual_error(flakes: Sequence[Flake]) -> str:
+    """The signature of most of the flakes, if one repeats that often."""
+    [(signature, count)] = Counter(flake.failure.signature for flake in flakes).most_common(1) or [("", 0)]
+    return signature if count >= max(2, len(flakes) / 2) else ""
+
+
+def _fails_anew(streak: Streak, flakes: Sequence[Flake]) -> bool:
+    """A flaky test keeps failing with an error that it never flaked with."""
+    if not usual_error(flakes) or any(flake.failure.signature == streak.signature for flake in flakes):
+        return False
+    anew = [failure for failure in streak.failures if failure.signature == streak.signature]
+    return len({failure.run[1] for failure in anew}) > 1 or sum(f.tries for f in anew) >= TRIES_TO_BREAK_ANEW
+
+
+def _is_breakage(streak: Streak, flakes: Sequence[Flake], ongoing: Sequence[Streak]) -> bool:
+    if _fails_anew(streak, flakes):
+        return True
+    runs = streak.history.runs
+    since = runs[max(len(runs) - len(streak.failures) - _RECENT_RUNS, 0)][0]
+    alike = [f for f in flakes if f.failure.run[0] >= since and same_error(f.failure.signature, streak.signature)]
+    here = [flake for flake in alike if flake.history.platform == streak.history.platform]
+    together = [other for other in ongoing if gist(other.signature) == gist(streak.signature)]
+    # Flakes elsewhere explain a streak only while they are too new to show that this platform is spared.
+    if here or (alike and streak.history.runs_between(alike[0].failure.run[0], streak.start) < _RUNS_TO_BE_SPARED):
+        red = len({(id(flake.history), flake.failure.run[1]) for flake in alike if flake.proof == "between"})
+        before = sum(history.runs_between(alike[0].failure.run[0], streak.start) for history in _lanes(alike))
+        saved = sum(flake.proof != "between" for flake in alike)
+        alone = _chance_of_streak(streak.commits, red, saved, before)
+        # Some lanes are always failing by chance, so their sum must be much less likely still.
+        jointly = 100 * _chance_of_streak(sum(other.commits for other in together), red, saved, before)
+        return streak.commits > 2 and min(alone, jointly) < UNLIKELY_STREAK
+    tries = sum(failure.tries for other in together for failure in other.failures)
+    return any(streak.commits >= commits and tries >= least for commits, least in TRIES_TO_BREAK.items())

@@ -1,0 +1,106 @@
+"""When a flaky test has passed often enough to be called fixed."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from math import inf, nextafter
+from typing import NamedTuple
+
+from bot.rules.durations import DAY
+from bot.rules.verdicts.evidence import Failure, Flake, History, same_error
+from bot.rules.verdicts.odds import chance_of_run, interval
+
+# Fixed, once its own earlier rate would give so long a quiet less often than this. Each flake starts a quiet
+# that could be long by chance, and a mistake counts on each platform, so this is shared out among them.
+UNLIKELY_QUIET = 0.025
+# A busy repository gets many passes in an hour, but some flakes come only at night or under load.
+SHORTEST_QUIET = DAY
+# For a test whose rate is not known: a 1% flake passes this often one time in twenty.
+PASSES_WITHOUT_RATE = 300
+_MOST_PASSES = 1500
+
+
+class Recovery(NamedTuple):
+    passes: int
+    needed: int
+    quiet: bool
+
+    @property
+    def complete(self) -> bool:
+        return self.quiet and self.passes >= self.needed
+
+
+def lanes_of(flakes: Sequence[Flake]) -> list[History]:
+    return list({id(flake.history): flake.history for flake in flakes}.values())
+
+
+def runs_between(lanes: Sequence[History], start: float, end: float = inf) -> int:
+    return sum(lane.runs_between(start, end) for lane in lanes)
+
+
+def _after(flake: Flake) -> float:
+    return nextafter(flake.failure.run[0], inf)
+
+
+def _chance_of_quiet(passes: int, flakes: int, runs: int) -> float:
+    # The added passes keep two close flakes from proving a high rate.
+    return chance_of_run(passes, max(runs - flakes, 0) + 60 / flakes, flakes)
+
+
+@lru_cache(maxsize=4096)
+def passes_needed(flakes: int, runs: int, platforms: int = 1) -> int:
+    if flakes < 2:
+        return PASSES_WITHOUT_RATE
+    unlikely = UNLIKELY_QUIET / flakes / platforms
+    return bisect_left(range(_MOST_PASSES), True, key=lambda passes: _chance_of_quiet(passes, flakes, runs) < unlikely)
+
+
+def last_spells(flakes: Sequence[Flake]) -> dict[str, Sequence[Flake]]:
+    """By platform, the flakes since the test was last fixed there."""
+    by_platform: defaultdict[str, list[Flake]] = defaultdict(list)
+    for flake in flakes:
+        by_platform[flake.history.platform].append(flake)
+    return {platform: _last_spell(own, flakes) for platform, own in by_platform.items()}
+
+
+def _last_spell(own: Sequence[Flake], everywhere: Sequence[Flake]) -> Sequence[Flake]:
+    lanes, first = lanes_of(own), 0
+    for at in range(1, len(own)):
+        start, end = _after(own[at - 1]), own[at].failure.run[0]
+        if end - start < SHORTEST_QUIET:
+            continue
+        needed = passes_needed(at - first, runs_between(lanes, own[first].failure.run[0], start))
+        # It was not fixed if it went on flaking in the same way elsewhere.
+        meanwhile = (flake.failure for flake in everywhere if start < flake.failure.run[0] < end)
+        if runs_between(lanes, start, end) >= needed and sum(_same_error(own[at], f) for f in meanwhile) < 5:
+            first = at
+    return own[first:]
+
+
+def _same_error(flake: Flake, failure: Failure) -> bool:
+    return same_error(flake.failure.signature, failure.signature)
+
+
+def recovery(platform: str, spells: Mapping[str, Sequence[Flake]]) -> Recovery:
+    """Passes are pooled over the platforms where the test flaked with the same error, about as often."""
+    own = spells[platform]
+    pooled = [flake for name, spell in spells.items() if name == platform or _alike(own, spell) for flake in spell]
+    lanes = lanes_of(pooled)
+    start, end = min(flake.failure.run[0] for flake in pooled), max(map(_after, pooled))
+    # Failures that were no flakes are no passes either.
+    spoiled = sum(failure.run[0] >= end for lane in lanes for failure in lane.failures)
+    newest = max(lane.runs[-1][0] for lane in lanes)
+    needed = passes_needed(len(pooled), runs_between(lanes, start, end), len({lane.platform for lane in lanes}))
+    return Recovery(runs_between(lanes, end) - spoiled, needed, newest - end >= SHORTEST_QUIET)
+
+
+def _alike(one: Sequence[Flake], other: Sequence[Flake]) -> bool:
+    theirs = {flake.failure.signature for flake in other}
+    if not any(same_error(mine, their) for mine in {flake.failure.signature for flake in one} for their in theirs):
+        return False
+    since = min(one[0].failure.run[0], other[0].failure.run[0])
+    (low, high), (their_low, their_high) = (
+        interval(len(spell), max(runs_between(lanes_of(spell), since), len(spell)), z=2.58) for spell in (one, other)
+    )
+    return low <= their_high and their_low <= high

@@ -1,0 +1,1 @@
+"""Gathers the data for status, the lists, the Home tab, the digest and the doctor. `bot.messages` words it."""

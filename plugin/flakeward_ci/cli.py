@@ -1,0 +1,139 @@
+"""`flakeward upload` and `flakeward gate`: the CI side, for any language."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bot.cli.ingest import job_options
+from bot.cli.opening import repo_option
+from flakeward_ci.refusal import Refused
+
+if TYPE_CHECKING:
+    from flakeward_ci.client import Client
+
+_UPLOAD_WAITS = (1.0, 3.0, 8.0)
+_GATE_UPLOAD_WAITS = (1.0,)
+_LIST_SECONDS = 5
+
+paths_argument = click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+
+
+def _client(options: Mapping[str, Any]) -> "Client":
+    from flakeward_ci.client import Client
+    from flakeward_ci.environment import describe_job
+
+    given = {key: ",".join(value) if key == "platforms" else str(value) for key, value in options.items() if value}
+    return Client(os.environ, describe_job(os.environ) | given)
+
+
+def _send(client: "Client", paths: Sequence[Path], fields: dict[str, str], waits: tuple[float, ...]) -> dict[str, Any]:
+    """All the files go in one zip, so that the job is stored whole or not at all."""
+    from flakeward_ci.reports.files import packed_members
+
+    with tempfile.TemporaryFile() as body:
+        with zipfile.ZipFile(body, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for number, (name, stream) in enumerate(packed_members(paths)):
+                with archive.open(f"{number}/{name}", "w", force_zip64=True) as member:
+                    shutil.copyfileobj(stream, member)
+        return client.upload(body, fields, waits)
+
+
+@click.command()
+@paths_argument
+@job_options
+@repo_option
+def upload(paths: tuple[Path, ...], **options: Any) -> None:
+    """Send JUnit files, folders or zips to the bot at FLAKEWARD_URL. The job is read from CI's environment."""
+    from flakeward_ci.client import Unavailable
+    from flakeward_ci.reports.files import read_paths
+
+    read_paths(paths)  # A bad file is named here by its own path.
+    try:
+        answer = _send(_client(options), paths, {}, _UPLOAD_WAITS)
+    except Unavailable as error:
+        raise Refused(f"The upload failed ({error}). Check FLAKEWARD_URL and FLAKEWARD_TOKEN.") from None
+    counts = ", ".join(f"{answer[kind]:,} {kind}" for kind in ("passed", "failed", "flaky", "skipped"))
+    where = f"{', '.join(answer['platforms']) or 'no platform'}, {'on' if answer['trunk'] else 'outside'} trunk"
+    click.echo(f"{'Uploaded' if answer['new'] else 'Already uploaded'}: {counts} ({where}).")
+
+
+class _WithCommand(click.Command):
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        context.meta["command"] = args[split + 1 :]
+        return super().parse_args(context, args[:split])
+
+
+@click.command(cls=_WithCommand)
+@paths_argument
+@click.option("--exit-code", type=int, default=0, help="The test command's exit code, if it has already run.")
+@job_options
+@repo_option
+@click.pass_context
+def gate(context: click.Context, /, paths: tuple[Path, ...], exit_code: int, **options: Any) -> None:
+    """Upload the reports, and exit 0 only if every failure is excused.
+
+    With `gate PATHS -- COMMAND`, run the tests first, and take their exit code into account.
+    """
+    from bot.messages.plain import printable
+    from flakeward_ci.client import Unavailable
+    from flakeward_ci.fixes import what_passes_prove
+    from flakeward_ci.gate import Failed, other_problem, rule_on_all
+    from flakeward_ci.identity import Test
+    from flakeward_ci.reports.files import read_paths
+    from flakeward_ci.reports.results import total
+
+    client, fields = _client(options), {}
+    if command := context.meta["command"]:
+        fields["at"] = options["at"] or f"{time.time():.3f}"
+        exit_code = _run_tests(command, paths)
+    files = read_paths(paths)
+    fetched = client.fetch(_LIST_SECONDS)
+    if fetched.problem:
+        click.echo(f"Warning: {fetched.problem}.", err=True)
+    try:
+        if client.url:
+            _send(client, paths, fields | {"shield": "" if fetched.problem else "gate"}, _GATE_UPLOAD_WAITS)
+    except Unavailable as error:
+        click.echo(f"Warning: the results were not uploaded ({error}).", err=True)
+
+    shield = fetched.shield()
+    failures = [Failed(f.test, f.signature) for file in files for f in file.failures if not f.passed]
+    rulings = rule_on_all(failures, shield)
+    for test, ruling in sorted(rulings, key=lambda pair: not pair[1].excused):
+        click.echo(printable(f"{'EXCUSED' if ruling.excused else 'FAILED'} {test.label}: {ruling.why}"))
+    shaky = {failure.test for file in files for failure in file.failures}
+    for test in (Test(name, *suite) for file in files for suite, names in file.ran.items() for name in names):
+        if test.family in shield.families and test not in shaky and (fixing := shield.being_fixed(test)):
+            click.echo(printable(f"FIXES {fixing.url} {test.label}: {what_passes_prove(1, fixing.rate)}"))
+    red = sum(not ruling.excused for _, ruling in rulings)
+    problem = other_problem(total(files).tests, failures, exit_code)
+    if problem or red:
+        raise Refused(problem or f"Failures that are not excused: {red:,} of {len(rulings):,}.")
+    click.echo(f"Green: {total(files).tests:,} tests, {len(rulings):,} excused.")
+
+
+def _run_tests(command: Sequence[str], paths: Sequence[Path]) -> int:
+    from flakeward_ci.reports.files import report_files
+
+    def stamps() -> set[tuple[Path, int]]:
+        files = [file for path in paths for file in (report_files(path) if path.is_dir() else [path])]
+        return {(file, file.stat().st_mtime_ns) for file in files if file.exists()}
+
+    before = stamps()
+    try:
+        exit_code = subprocess.run([shutil.which(command[0]) or command[0], *command[1:]], check=False).returncode
+    except OSError as error:
+        raise Refused(f"{command[0]} cannot be run: {error.strerror}.") from None
+    # A failure in an old report could pass for the reason why the command failed.
+    if stale := sorted(before & stamps()):
+        raise Refused(f"{stale[0][0]} is from before this run. Delete old reports first, and check the path.")
+    return exit_code

@@ -1,0 +1,212 @@
+"""Turns a report's test cases into results, minding how each runner writes retries."""
+
+import re
+import zlib
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import lru_cache
+from math import isfinite
+
+from flakeward_ci import errors
+from flakeward_ci.identity import Test, clean_path, is_python, locate_python
+from flakeward_ci.refusal import Refused
+from flakeward_ci.reports import limits
+from flakeward_ci.reports.results import Failure, Report, Suite
+from flakeward_ci.reports.scan import FINAL_TAGS, Document, Group, Mark, Read, SuiteElement, scan
+
+# These never write a retry, so a repeated name is another test with the same title.
+_RUNNERS_WITHOUT_RETRIES = {"Mocha Tests", "jest tests", "vitest tests"}
+_TIMESTAMP = re.compile(r"[-_ ]?(\d{14}|\d{4}-\d\d-\d\d[T _]\d\d[:-]\d\d\S*)$")
+_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+
+
+@dataclass(slots=True)
+class _Outcome:
+    """What happened to a test that did not simply pass."""
+
+    failed_tries: int = 0
+    passed: bool = False
+    error: Mark | None = None
+    skip_reason: str = ""
+
+    @property
+    def kind(self) -> str:
+        if self.failed_tries:
+            return "flaky" if self.passed else "failed"
+        return "passed" if self.passed else "skipped"
+
+    def then(self, retry: "_Outcome") -> "_Outcome":
+        return _Outcome(
+            self.failed_tries + retry.failed_tries,
+            self.passed or retry.passed,
+            retry.error or self.error,
+            retry.skip_reason or self.skip_reason,
+        )
+
+
+_PASSED = _Outcome(passed=True)
+_WORST_FIRST = ["failed", "flaky", "passed", "skipped"]
+
+
+@dataclass(slots=True)
+class _Tests:
+    """The tests of one suite: all their names, and the outcomes that are not plain passes."""
+
+    names: dict[str, None] = field(default_factory=dict)
+    unusual: dict[str, _Outcome] = field(default_factory=dict)
+    repeats: set[int] = field(default_factory=set)
+
+    def absorb(self, other: "_Tests", *, as_retry: bool) -> None:
+        shared = self.names.keys() & other.names.keys() if self.names else set()
+        joined = {}
+        for name in shared & (self.unusual.keys() | other.unusual.keys()):
+            first, second = self.unusual.get(name, _PASSED), other.unusual.get(name, _PASSED)
+            joined[name] = first.then(second) if as_retry else _worst([first, second])
+        self.names |= other.names
+        self.repeats |= other.repeats
+        self.unusual |= other.unusual | joined
+
+
+def read_junit(read: Read) -> Report:
+    document = scan(read)
+    # Equal names are retries within equally named suites of one host, and different tests elsewhere.
+    by_origin: defaultdict[tuple[Suite, tuple[str, ...], str], _Tests] = defaultdict(_Tests)
+    retries = document.root.get("name") not in _RUNNERS_WITHOUT_RETRIES
+    for element in document.suites:
+        for group in element.names:
+            suite, tests = _read_group(document, element, group, retries)
+            origin = suite, element.path, element.attributes.get("hostname", "")
+            by_origin[origin].absorb(tests, as_retry=retries)
+    report = Report(document.digest)
+    report.seconds = sum(_number(e.attributes.get("time", "")) for e in document.suites if len(e.path) == 1)
+    by_suite: dict[Suite, _Tests] = {}
+    kinds: Counter[str] = Counter()
+    for (suite, _, _), tests in by_origin.items():
+        report.counts.tests += len(tests.names)
+        kinds.update(outcome.kind for outcome in tests.unusual.values())
+        if by_suite.setdefault(suite, tests) is not tests:
+            by_suite[suite].absorb(tests, as_retry=False)
+    report.repeats = min((count for tests in by_suite.values() for count in tests.repeats), default=1)
+    counts = report.counts
+    counts.failed, counts.flaky, counts.skipped = kinds["failed"], kinds["flaky"], kinds["skipped"]
+    counts.passed = counts.tests - counts.failed - counts.flaky - counts.skipped
+    for suite, tests in by_suite.items():
+        _add_suite(report, suite, tests)
+    return report
+
+
+def _read_group(document: Document, element: SuiteElement, group: Group, retries: bool) -> tuple[Suite, _Tests]:
+    names, marks = element.names[group], element.marks.get(group, {})
+    suite_name = element.path[-1] if element.path else ""
+    by_pytest = suite_name == "pytest" or document.root.get("name") == "pytest tests"
+    file = group[1] or element.attributes.get("file", "")
+    suite, python = _locate(group[0] or "", file, suite_name, by_pytest)
+    if max(map(len, [*names, *suite])) > limits.NAME_LENGTH:
+        raise Refused(f"has a test name of over {limits.NAME_LENGTH:,} characters. Give that test a short id.")
+    if project := _playwright_project(document, element, group):
+        names = [name and f"{name}[{project}]" for name in names]
+    tests = _Tests(dict.fromkeys(names), {names[at]: _one_case(marks[at]) for at in marks})
+    if len(tests.names) < len(names):
+        positions = defaultdict(list)
+        for at, name in enumerate(names):
+            positions[name].append(at)
+        blank_tries = (
+            python and document.root.get("name") != "flakeward" and not _runs_everything_twice(element, positions)
+        )
+        for name, ats in positions.items():
+            if len(ats) > 1:
+                tests.repeats.add(len(ats))
+                cases = [_one_case(marks[at]) if at in marks else _PASSED for at in ats]
+                tests.unusual[name] = _repeated(cases, blank_tries) if retries else _worst(cases)
+    tests.names.pop("", None)
+    tests.unusual.pop("", None)
+    return suite, tests
+
+
+@lru_cache(maxsize=65536)
+def _locate(classname: str, file: str, suite_name: str, by_pytest: bool) -> tuple[Suite, bool]:
+    file = clean_path(file) if file.strip(".") != "py" else ""  # xmlrunner writes ".py" for none.
+    if classname and (by_pytest or is_python(classname, file)):
+        return locate_python(classname, file), True
+    return (classname or _TIMESTAMP.sub("", suite_name) or "tests", file), by_pytest
+
+
+def _playwright_project(document: Document, element: SuiteElement, group: Group) -> str:
+    """Playwright runs one title in several projects, and writes the project as the host."""
+    name = element.attributes.get("name", "")
+    by_playwright = "id" in document.root and group[0] == name and _SCRIPT.search(name)
+    return element.attributes.get("hostname", "") if by_playwright else ""
+
+
+def _runs_everything_twice(element: SuiteElement, positions: dict[str, list[int]]) -> bool:
+    """As `pytest --dist each` does. Its header then counts every case, which it never does for retries."""
+    if len(positions) < 2 or any(len(ats) < 2 for ats in positions.values()):
+        return False
+    return element.attributes.get("tests") == str(sum(map(len, element.names.values())))
+
+
+def _one_case(marks: list[Mark]) -> _Outcome:
+    if len(marks) == 1 and marks[0].tag == "skipped":
+        return _Outcome(skip_reason=marks[0].message or marks[0].text)
+    final = [mark for mark in marks if mark.tag in FINAL_TAGS]
+    retried = [mark for mark in marks if mark.tag not in FINAL_TAGS and mark.tag != "skipped"]
+    if final:
+        return _Outcome(len(retried) + 1, False, final[0])
+    if skips := [mark for mark in marks if mark.tag == "skipped"]:
+        return _Outcome(skip_reason=skips[-1].message or skips[-1].text)
+    # Surefire and nextest write rerunFailure only for a test that never passed.
+    passed = not any(mark.tag in ("rerunFailure", "rerunError") for mark in retried)
+    return _Outcome(len(retried), passed, retried[-1])
+
+
+def _repeated(cases: list[_Outcome], blank_tries: bool) -> _Outcome:
+    whole = _Outcome()
+    for case in cases:
+        whole = whole.then(case)
+    if not blank_tries:
+        return whole
+    # pytest writes a failed try as an empty case, so only the last case can be a pass.
+    last = cases[-1]
+    if last.kind == "skipped" and not whole.error:
+        return last
+    # A failing teardown gets a case of its own, but is no try of its own.
+    teardown = last.error is not None and last.error.message.startswith("failed on teardown")
+    tries = sum(max(case.failed_tries, 1) for case in cases[:-1]) + (0 if teardown else last.failed_tries)
+    return _Outcome(tries, last.passed, (teardown and cases[-2].error) or whole.error)
+
+
+def _worst(outcomes: list[_Outcome]) -> _Outcome:
+    return min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.kind))
+
+
+def _add_suite(report: Report, suite: Suite, tests: _Tests) -> None:
+    for name, outcome in tests.unusual.items():
+        if outcome.failed_tries:
+            report.failures.append(_failure(Test(name, *suite), outcome))
+        elif not outcome.passed:
+            report.skipped.setdefault(suite, {})[name] = _skip_reason(outcome.skip_reason)
+            del tests.names[name]
+    if tests.names:
+        report.ran[suite] = list(tests.names)
+
+
+@lru_cache(maxsize=1024)
+def _skip_reason(text: str) -> str:
+    return errors.describe(text, "", "").headline
+
+
+def _failure(test: Test, outcome: _Outcome) -> Failure:
+    failure = Failure(test, outcome.failed_tries, outcome.passed)
+    if mark := outcome.error:
+        failure.headline, failure.signature, detail = errors.describe(mark.message, mark.text, test.name)
+        failure.packed_detail = zlib.compress(detail.encode(), 1)
+        failure.seconds = _number(mark.seconds)
+    return failure
+
+
+def _number(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:  # Durations only rank costs; an odd one must not lose the report.
+        return 0
+    return number if isfinite(number) and number > 0 else 0
