@@ -109,9 +109,9 @@ def prepare(world, plan, kept):
     return suites
 
 
-def saturate(world, visitor, lanes, seed):
+def saturate(world, visitor, configs, seed):
     chance, numbers, stop = random.Random(seed), itertools.count(), threading.Event()
-    shards = [(name, group[at : at + 40]) for name, group in lanes[::3] for at in range(0, len(group), 40)][:40]
+    shards = [(name, group[at : at + 40]) for name, group in configs[::3] for at in range(0, len(group), 40)][:40]
     bodies = [(name, corpus.junit([t for suite in shard for t in suite], chance, 0.0002)) for name, shard in shards]
 
     def upload():
@@ -160,7 +160,7 @@ def main(results, seed="1", folder=None):
                 if number % 10 == 0:
                     visitor.type("digest", "/flaky digest")
                     visitor.type("doctor", "/flaky doctor")
-            saturate(world, visitor, plan.lanes(suites), plan.seed)
+            saturate(world, visitor, plan.configs(suites), plan.seed)
             print(f"peak memory {bot.peak_megabytes():.0f} MB")
         finally:
             bot.stop()

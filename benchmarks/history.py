@@ -39,9 +39,9 @@ class Plan(NamedTuple):
     def suites(self):
         return corpus.suites(self.tests, random.Random(self.seed))
 
-    def lanes(self, suites):
-        per_lane = min(len(suites), 400)
-        groups = [suites[start : start + per_lane] for start in range(0, len(suites), per_lane)]
+    def configs(self, suites):
+        per_config = min(len(suites), 400)
+        groups = [suites[start : start + per_config] for start in range(0, len(suites), per_config)]
         return [(f"{platform}-{n} / test", group) for n, group in enumerate(groups) for platform in PLATFORMS]
 
 
@@ -52,17 +52,17 @@ def build(repo, plan):
         interner = catalog.Interner(repo.db, repo.id)
         ids = {id(s): interner.ids(*s[0][1:], place(*s[0][1:]), [test.name for test in s]) for s in suites}
         interner.finish()
-    lanes = plan.lanes([ids[id(suite)] for suite in suites])
-    commits = round(plan.results / sum(len(suite) for _, group in lanes for suite in group) + 0.49)
+    configs = plan.configs([ids[id(suite)] for suite in suites])
+    commits = round(plan.results / sum(len(suite) for _, group in configs for suite in group) + 0.49)
     # Each configuration skips every twentieth test of its own choice, for one of 200 reasons.
     members = {
-        (name, suite[0]): (BitMap(suite), BitMap(suite[len(name) % 20 :: 20])) for name, g in lanes for suite in g
+        (name, suite[0]): (BitMap(suite), BitMap(suite[len(name) % 20 :: 20])) for name, g in configs for suite in g
     }
     stored = 0
     for commit in range(commits):
         at = time.time() - HOUR - 10 * DAY * (1 - (commit + 1) / commits)
         with recording(repo, quiet=True) as recorder:
-            for name, group in lanes:
+            for name, group in configs:
                 dealt = chance.sample(group, len(group))
                 for start in range(0, len(dealt), SHARD // 500):
                     shard = {suite[0]: members[name, suite[0]] for suite in dealt[start : start + SHARD // 500]}
@@ -82,11 +82,11 @@ def _store(repo, recorder, job, shard, chance, with_skips):
             signature = headline.rpartition(" ")[0] + " #"
             failures[test_id] = FailureRow(test_id, 0, 0, 1, True, signature, errors[-1][0], 3.0, False)
     platforms = repo.platforms.of_job(job.job)
-    lane = reports.lane(repo.db, repo.id, job.job, ",".join(platforms), repo.platforms.narrowest(platforms), False)
-    recorder.store(job, lane, Results(ran, skipped, failures, errors, 900))
+    config = reports.config(repo.db, repo.id, job.job, ",".join(platforms), repo.platforms.narrowest(platforms), False)
+    recorder.store(job, config, Results(ran, skipped, failures, errors, 900))
     if with_skips:
         reasons = defaultdict(list)
         for first, (_, tests) in shard.items():
             reasons[f"not supported yet ({first // 500 % 200})"] += tests
-        skips.note(repo, lane, job.at, ran, reasons)
+        skips.note(repo, config, job.at, ran, reasons)
     return len(ran) + len(skipped)

@@ -7,10 +7,10 @@ from pyroaring import BitMap
 from storage.database import EACH, Store, each
 
 
-class CrowdRow(NamedTuple):
+class MassFailureRow(NamedTuple):
     report_id: int
     signature: str
-    lane_id: int
+    config_id: int
     round_id: int
     commit_at: float
     sha: str
@@ -28,7 +28,7 @@ def add(db: Store, report_id: int, signature: str, at: float, share: float, *tes
     db.write(sql, report_id, signature, at, share, *(tests.serialize() for tests in test_sets))
 
 
-def with_error(db: Store, repo_id: int, signature: str, since: float) -> list[CrowdRow]:
+def with_error(db: Store, repo_id: int, signature: str, since: float) -> list[MassFailureRow]:
     """In commit order."""
     rows = db.rows(
         """SELECT c.report_id, c.signature, r.lane_id, r.round_id, o.commit_at, r.sha, r.at, r.url, c.kind, c.share,
@@ -37,24 +37,24 @@ def with_error(db: Store, repo_id: int, signature: str, since: float) -> list[Cr
            WHERE c.signature = ? AND c.at >= ? AND r.repo_id = ? ORDER BY o.commit_at, r.at""",
         *(signature, since, repo_id),
     )
-    return [CrowdRow._make((*row[:-2], *map(BitMap.deserialize, row[-2:]))) for row in rows]
+    return [MassFailureRow._make((*row[:-2], *map(BitMap.deserialize, row[-2:]))) for row in rows]
 
 
-def on_commit(db: Store, repo_id: int, lane_id: int, sha: str) -> list[tuple[str, float]]:
+def on_commit(db: Store, repo_id: int, config_id: int, sha: str) -> list[tuple[str, float]]:
     return db.rows(
         """SELECT c.signature, c.at FROM commits k CROSS JOIN reports r CROSS JOIN crowds c
            WHERE (k.repo_id, k.sha) = (?, ?) AND r.repo_id = k.repo_id AND r.at >= k.first_at AND r.sha = k.sha
            AND r.lane_id = ? AND c.report_id = r.id""",
-        *(repo_id, sha, lane_id),
+        *(repo_id, sha, config_id),
     )
 
 
-def set_kind(db: Store, crowd: CrowdRow, kind: str) -> None:
+def set_kind(db: Store, crowd: MassFailureRow, kind: str) -> None:
     db.write("UPDATE crowds SET kind = ? WHERE report_id = ? AND signature = ?", kind, *crowd[:2])
 
 
-def excuse(db: Store, crowd: CrowdRow, excused: bool) -> list[int]:
-    """Marks the failures of the crowd's members. Gives the tests that this changed."""
+def excuse(db: Store, crowd: MassFailureRow, excused: bool) -> list[int]:
+    """Marks the failures of the mass failure's members. Gives the tests that this changed."""
     members = BitMap.deserialize(
         db.value("SELECT members FROM crowds WHERE report_id = ? AND signature = ?", *crowd[:2])
     )

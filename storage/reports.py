@@ -8,7 +8,7 @@ from storage.database import EACH, Store, each
 from storage.sets import content_id
 
 
-class Lane(NamedTuple):
+class Configuration(NamedTuple):
     id: int
     name: str
     platforms: str  # Joined by commas.
@@ -23,7 +23,7 @@ class Lane(NamedTuple):
 class ReportRow(NamedTuple):
     id: int | None
     repo_id: int
-    lane_id: int
+    config_id: int
     sha: str
     branch: str
     job: str
@@ -58,7 +58,7 @@ class Sighting(NamedTuple):
     """A failure with the job that it happened in."""
 
     test_id: int
-    lane_id: int
+    config_id: int
     round_id: int | None
     at: float
     sha: str
@@ -82,19 +82,19 @@ _SIGHTINGS = """
 """
 
 
-def lane(db: Store, repo_id: int, name: str, platforms: str, platform: str, isolated: bool) -> Lane:
+def config(db: Store, repo_id: int, name: str, platforms: str, platform: str, isolated: bool) -> Configuration:
     key = repo_id, name, platforms, platform, isolated
-    cache: dict[object, Lane] = db.caches["lanes"]
+    cache: dict[object, Configuration] = db.caches["lanes"]
     if key not in cache:
         db.write("INSERT OR IGNORE INTO lanes VALUES (NULL, ?, ?, ?, ?, ?)", *key)
         sql = "SELECT id FROM lanes WHERE (repo_id, name, platforms, platform, isolated) = (?, ?, ?, ?, ?)"
-        cache[key] = Lane(db.value(sql, *key), *key[1:])
+        cache[key] = Configuration(db.value(sql, *key), *key[1:])
     return cache[key]
 
 
-def lanes(db: Store, repo_id: int) -> dict[int, Lane]:
+def configs(db: Store, repo_id: int) -> dict[int, Configuration]:
     rows = db.rows("SELECT id, name, platforms, platform, isolated FROM lanes WHERE repo_id = ?", repo_id)
-    return {row[0]: Lane(*row) for row in rows}
+    return {row[0]: Configuration(*row) for row in rows}
 
 
 def add(db: Store, report: ReportRow) -> ReportRow:
@@ -135,8 +135,8 @@ def of_branches(db: Store, repo_id: int, branches: Iterable[str]) -> list[Report
 
 def isolated(db: Store, repo_id: int) -> list[ReportRow]:
     """Reruns of disabled tests, on trunk."""
-    lane_ids = "SELECT id FROM lanes WHERE repo_id = ? AND isolated"
-    return _where(db, f"lane_id IN ({lane_ids}) AND round_id IS NOT NULL AND repeats > 0", repo_id)
+    config_ids = "SELECT id FROM lanes WHERE repo_id = ? AND isolated"
+    return _where(db, f"lane_id IN ({config_ids}) AND round_id IS NOT NULL AND repeats > 0", repo_id)
 
 
 def in_arrival_order(db: Store, repo_id: int, live_within: float) -> Iterator[tuple[float, ReportRow]]:

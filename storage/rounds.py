@@ -1,4 +1,4 @@
-"""Trunk history. A round joins the shards of one lane on one commit, so few distinct sets hold every pass."""
+"""Trunk history. A round joins the shards of one configuration on one commit, so few distinct sets hold every pass."""
 
 from pyroaring import AbstractBitMap
 
@@ -9,13 +9,13 @@ RoundRow = tuple[float, str, float, int, int]  # The commit's time and hash, the
 
 
 def join(
-    db: Store, repo_id: int, lane_id: int, sha: str, at: float, ran: AbstractBitMap, ran_id: int
+    db: Store, repo_id: int, config_id: int, sha: str, at: float, ran: AbstractBitMap, ran_id: int
 ) -> tuple[int, bool]:
     """Adds a report's tests to a round, and says whether they had run on this commit before: then it is another."""
     commit_at = _commit_time(db, repo_id, sha, at)
     sql = "SELECT id, ran FROM rounds WHERE lane_id = ? AND commit_at = ? AND sha = ? ORDER BY id DESC LIMIT 20"
     again = False
-    for round_id, old_id in reversed(db.rows(sql, lane_id, commit_at, sha)):
+    for round_id, old_id in reversed(db.rows(sql, config_id, commit_at, sha)):
         old = sets.get(db, old_id)
         if not old.intersect(ran):
             new_id = sets.save(db, old | ran, at, rounds_only=True)
@@ -23,7 +23,7 @@ def join(
             _release(db, old_id)
             return round_id, again
         again = True
-    return db.insert("INSERT INTO rounds VALUES (NULL, ?, ?, ?, ?, ?)", lane_id, commit_at, sha, at, ran_id), again
+    return db.insert("INSERT INTO rounds VALUES (NULL, ?, ?, ?, ?, ?)", config_id, commit_at, sha, at, ran_id), again
 
 
 def leave(db: Store, round_id: int, ran: AbstractBitMap, at: float) -> None:
@@ -60,20 +60,20 @@ def commit_time(db: Store, repo_id: int, sha: str) -> float | None:
     return first_at
 
 
-def latest(db: Store, lane_id: int, since: float, limit: int) -> list[RoundRow]:
-    """A lane's newest rounds, oldest commit first."""
+def latest(db: Store, config_id: int, since: float, limit: int) -> list[RoundRow]:
+    """A configuration's newest rounds, oldest commit first."""
     rows = db.rows(
         """SELECT commit_at, sha, at, id, ran FROM rounds WHERE lane_id = ? AND commit_at >= ?
            ORDER BY commit_at DESC, sha DESC, at DESC, id DESC LIMIT ?""",
-        *(lane_id, since, limit),
+        *(config_id, since, limit),
     )
     return rows[::-1]
 
 
-def span(db: Store, lane_id: int) -> tuple[float, float]:
-    """The times of a lane's first and last commit."""
+def span(db: Store, config_id: int) -> tuple[float, float]:
+    """The times of a configuration's first and last commit."""
     end = "(SELECT {}(commit_at) FROM rounds WHERE lane_id = ?1)".format
-    [(first, last)] = db.rows(f"SELECT {end('min')}, {end('max')}", lane_id)
+    [(first, last)] = db.rows(f"SELECT {end('min')}, {end('max')}", config_id)
     return first or 0, last or 0
 
 

@@ -1,4 +1,4 @@
-"""What each lane skips, with the reasons."""
+"""What each configuration skips, with the reasons."""
 
 from typing import NamedTuple
 
@@ -8,15 +8,15 @@ from storage.database import Store
 
 
 class SkipRow(NamedTuple):
-    lane_id: int
+    config_id: int
     reason: str
     since: float
     tests: BitMap
 
 
-def of_lane(db: Store, lane_id: int) -> list[SkipRow]:
-    rows = db.rows("SELECT reason, since, tests FROM skips WHERE lane_id = ?", lane_id)
-    return [SkipRow(lane_id, reason, since, BitMap.deserialize(tests)) for reason, since, tests in rows]
+def of_config(db: Store, config_id: int) -> list[SkipRow]:
+    rows = db.rows("SELECT reason, since, tests FROM skips WHERE lane_id = ?", config_id)
+    return [SkipRow(config_id, reason, since, BitMap.deserialize(tests)) for reason, since, tests in rows]
 
 
 def save(db: Store, row: SkipRow) -> None:

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.rules.jobs.job import lane_name, read_job
+from bot.rules.jobs.job import config_name, read_job
 from flakeward_ci.platforms import Platforms
 
 
@@ -37,8 +37,8 @@ def test_a_repositorys_own_platform_is_narrower_than_the_defaults():
         ("test (ubuntu, 20)", "test (ubuntu, 22)", False),
     ],
 )
-def test_shards_share_a_lane_and_configurations_do_not(first, second, same):
-    assert (lane_name(first) == lane_name(second)) == same
+def test_shards_share_a_configuration_and_other_jobs_do_not(first, second, same):
+    assert (config_name(first) == config_name(second)) == same
 
 
 @pytest.mark.parametrize("at", ["2027-01-01T10:00:00Z", "2027-01-01 10:00", "2027-01-01T12:00:00 02:00", "1798797600"])

@@ -18,7 +18,7 @@ def act(repo: Repo, judged: Mapping[int, Judged]) -> list[Decision]:
     """Gives what was done, for the backtest to print."""
     tests = trunk.tests_by_id(repo, judged)
     tags = cache(partial(tags_of, repo))
-    jobs_have_platforms = any(lane.platform for lane in reports.lanes(repo.db, repo.id).values())
+    jobs_have_platforms = any(config.platform for config in reports.configs(repo.db, repo.id).values())
     broken: list[Decision] = []
     flaky: list[Decision] = []
     done: list[Decision] = []
@@ -27,9 +27,9 @@ def act(repo: Repo, judged: Mapping[int, Judged]) -> list[Decision]:
         broken += filter(None, [policy.newly_broken(test, old, new)])
         breakages.tell_if_fixed(repo, test, Judged(old, new))
         if any(verdict.flakes for verdict in new):
-            holds, changes = issue_store.holds_on(repo, test), issue_store.changes_to(repo, test)
-            case = Situation(test, new, holds, changes, repo.now(), jobs_have_platforms, tags)
+            quarantines, changes = issue_store.quarantines_on(repo, test), issue_store.changes_to(repo, test)
+            case = Situation(test, new, quarantines, changes, repo.now(), jobs_have_platforms, tags)
             flaky += filter(None, [policy.to_disable(case)])
-            done += enabling.tend_holds(repo, case)
+            done += enabling.tend_quarantines(repo, case)
     breakages.tell_broken(repo, broken)
     return broken + done + muting.mute(repo, flaky)

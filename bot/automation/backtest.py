@@ -33,10 +33,10 @@ def backtest(repo: Repo) -> Iterator[tuple[float, Decision]]:
         with scratch.transaction():
             catalog.copy(repo.db, repo.id, scratch, copy.id)
             copy.remember("default_branch", repo.fact("default_branch"))
-            lanes = reports.lanes(repo.db, repo.id)
+            configs = reports.configs(repo.db, repo.id)
             for clock.at, report in reports.in_arrival_order(repo.db, repo.id, LIVE_WITHIN):
                 copy.remember("list_read_at", clock.at)
                 job, results = stored_job(repo.db, report)
                 recorder = Recorder(copy)
-                recorder.store(job, reports.lane(scratch, copy.id, *lanes[report.lane_id][1:]), results)
+                recorder.store(job, reports.config(scratch, copy.id, *configs[report.config_id][1:]), results)
                 yield from ((report.at, decision) for decision in recorder.finish())

@@ -31,7 +31,7 @@ def tell_broken(repo: Repo, decisions: Sequence[Decision]) -> None:
         # Platforms report one by one. The later ones update the first one's message.
         everywhere = [verdict for verdict in trunk.stored_verdicts(repo, [test_id])[test_id] if verdict.breakage]
         error = reports.error(repo.db, reports.sightings(repo.db, test_id, 0, 1, trunk=True)[0].error_id)[0]
-        muted = any(hold.terms.automatic for hold in issue_store.holds_on(repo, test))
+        muted = any(quarantine.terms.automatic for quarantine in issue_store.quarantines_on(repo, test))
         told = say.broken([decision.test for decision in group], everywhere, error, muted)
         topic = f"broken {test.label}" if len(group) == 1 else f"broken at {commit}"
         new = len(everywhere) == len(group[0].evidence)

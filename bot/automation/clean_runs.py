@@ -7,14 +7,14 @@ from bot.core.context import Repo
 from bot.disables import issue_store
 from bot.history import search, trunk
 from bot.rules.disables import listing
-from bot.rules.disables.listing import Hold
+from bot.rules.disables.listing import Quarantine
 from bot.rules.verdicts import recovery
 from flakeward_ci.platforms import applies
 from storage import reports, sets
 
 
 class Progress(NamedTuple):
-    hold: Hold
+    quarantine: Quarantine
     passes: int
     needed: int
     isolated: bool
@@ -24,7 +24,7 @@ class Progress(NamedTuple):
         return self.passes >= self.needed
 
 
-class Probation:
+class CleanRuns:
     """Counts each disabled test's passes since it was disabled or last failed."""
 
     def __init__(self, repo: Repo) -> None:
@@ -33,33 +33,35 @@ class Probation:
         self._reruns = reports.isolated(repo.db, repo.id)
         self._rerun_sets = sets.load(repo.db, (report.ran for report in self._reruns))
 
-    def progress(self, hold: Hold) -> Progress:
+    def progress(self, quarantine: Quarantine) -> Progress:
         """For the test's worst parameter, on the worst of the listed platforms."""
-        isolated = hold.terms.mode == "skip"
-        test_ids = search.disabled_ids(self._repo, hold.entry.test)[:50]
+        isolated = quarantine.terms.mode == "skip"
+        test_ids = search.disabled_ids(self._repo, quarantine.entry.test)[:50]
         needs = [v.passes_needed for v in trunk.all_verdicts(self._repo, test_ids) if v.flakes]
         # Passes in isolation prove little, so a known high rate does not lower the number.
         needed = max([*needs, recovery.PASSES_WITHOUT_RATE // (2 if isolated else 1)])
-        scopes = listing.each_alone(hold.entry.platforms)
-        counts = [self._passes(hold, test_id, scope, isolated) for test_id in test_ids for scope in scopes]
-        return Progress(hold, min((count for count in counts if count is not None), default=0), needed, isolated)
+        scopes = listing.each_alone(quarantine.entry.platforms)
+        counts = [self._passes(quarantine, test_id, scope, isolated) for test_id in test_ids for scope in scopes]
+        return Progress(quarantine, min((count for count in counts if count is not None), default=0), needed, isolated)
 
-    def _passes(self, hold: Hold, test_id: int, scope: tuple[str, ...], isolated: bool) -> int | None:
+    def _passes(self, quarantine: Quarantine, test_id: int, scope: tuple[str, ...], isolated: bool) -> int | None:
         """Nothing where no job has the platform, so that one which no longer exists holds nothing up."""
-        lanes = {i: lane for i, lane in self._histories.lanes.items() if applies(scope, lane.tags)}
-        failed = [s.at for s in self._histories.sightings(test_id) if s.lane_id in lanes and not s.excused]
-        since = max([hold.issue.changed_at or hold.issue.created_at, *failed])
-        if not lanes:
+        configs = {i: config for i, config in self._histories.configs.items() if applies(scope, config.tags)}
+        failed = [s.at for s in self._histories.sightings(test_id) if s.config_id in configs and not s.excused]
+        since = max([quarantine.issue.changed_at or quarantine.issue.created_at, *failed])
+        if not configs:
             return None
         if isolated:
-            reruns = (report for report in self._reruns if report.lane_id in lanes and report.at > since)
+            reruns = (report for report in self._reruns if report.config_id in configs and report.at > since)
             return sum(report.repeats for report in reruns if test_id in self._rerun_sets[report.ran])
-        in_suite = [lane_id for lane_id, lane in lanes.items() if not lane.isolated]
-        runs = [run[2] for lane_id in in_suite for run in self._histories.runs_of(lane_id, test_id) if run[2] > since]
+        in_suite = [config_id for config_id, config in configs.items() if not config.isolated]
+        runs = [
+            run[2] for config_id in in_suite for run in self._histories.runs_of(config_id, test_id) if run[2] > since
+        ]
         return len(runs) if runs and max(runs) - since >= recovery.SHORTEST_QUIET else 0
 
     def passed(self) -> Iterator[Progress]:
-        for hold in issue_store.all_holds(self._repo):
-            can_pass = hold.issue.kind == "tests" and (self._reruns or hold.terms.mode == "mute")
-            if can_pass and (progress := self.progress(hold)).complete:
+        for quarantine in issue_store.all_quarantines(self._repo):
+            can_pass = quarantine.issue.kind == "tests" and (self._reruns or quarantine.terms.mode == "mute")
+            if can_pass and (progress := self.progress(quarantine)).complete:
                 yield progress

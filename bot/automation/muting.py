@@ -46,7 +46,7 @@ def mute(repo: Repo, decisions: Sequence[Decision]) -> list[Decision]:
     decisions = [d for d in decisions if not _was_asked(repo, "held back", d.test) or d.why == "spread"]
     automatic = [c for c in issue_store.changes(repo, 100, repo.now() - HOUR) if c.actor == FLAKEWARD]
     lately = {edit.test for change in automatic for _, edit in change.steps if edit.before is None}
-    newcomers = [decision for decision in decisions if not issue_store.holds_on(repo, decision.test)]
+    newcomers = [decision for decision in decisions if not issue_store.quarantines_on(repo, decision.test)]
     if len(lately) + len(newcomers) > policy.MOST_PER_HOUR:
         _ask(repo, "held back", newcomers, f"over {policy.MOST_PER_HOUR} tests turned flaky within an hour")
         decisions = [decision for decision in decisions if decision not in newcomers]

@@ -14,7 +14,7 @@ from bot.rules.commands.intents import Disable, Enable
 from bot.rules.disables.listing import Kind
 from bot.rules.durations import read_duration
 from bot.rules.issue_format.reading import job_name
-from bot.rules.jobs.job import job_covers, lane_name
+from bot.rules.jobs.job import config_name, job_covers
 from flakeward_ci.identity import Test
 from storage import reports
 
@@ -34,7 +34,11 @@ def _nearest(typed: str, known: list[str]) -> list[str]:
 
 
 def to_mark(repo: Repo, text: str, kind: Kind) -> Disable | Message:
-    listed = [hold.entry.test.name for hold in issue_store.all_holds(repo) if hold.issue.kind != "tests"]
+    listed = [
+        quarantine.entry.test.name
+        for quarantine in issue_store.all_quarantines(repo)
+        if quarantine.issue.kind != "tests"
+    ]
     known = [*reports.job_names(repo.db, repo.id), *listed]
     splits = _splits(text)
     seen = [(phrase, job) for phrase in splits for job in known if job_covers(phrase.name, job)]
@@ -44,19 +48,25 @@ def to_mark(repo: Repo, text: str, kind: Kind) -> Disable | Message:
         offers = [replace(intent, tests=(Test(name),)) for name in _nearest(phrase.name, known)]
         return choices.which_job(phrase.name, offers, intent)
     # CI compares letter case, and has no way to leave out one shard.
-    return replace(intent, tests=(Test(lane_name(seen[0][1])[: len(lane_name(phrase.name))]),))
+    return replace(intent, tests=(Test(config_name(seen[0][1])[: len(config_name(phrase.name))]),))
 
 
 def to_enable(repo: Repo, text: str) -> Enable | Message:
-    held = [hold for hold in issue_store.all_holds(repo) if hold.issue.kind != "tests"]
+    held = [quarantine for quarantine in issue_store.all_quarantines(repo) if quarantine.issue.kind != "tests"]
     splits = _splits(text)
     for phrase in splits:
         meant = [
-            hold for hold in held if phrase.name.lower() in (hold.entry.test.name.lower(), f"#{hold.issue.number}")
+            quarantine
+            for quarantine in held
+            if phrase.name.lower() in (quarantine.entry.test.name.lower(), f"#{quarantine.issue.number}")
         ]
-        if len({hold.issue.kind for hold in meant}) == 1:
+        if len({quarantine.issue.kind for quarantine in meant}) == 1:
             return Enable((meant[0].entry.test,), (), phrase.reason, meant[0].issue.kind)
     typed = splits[-1].name
-    near = _nearest(typed, [hold.entry.test.name for hold in held])
-    covering = [hold for hold in held if hold.entry.test.name in near or job_covers(hold.entry.test.name, typed)]
+    near = _nearest(typed, [quarantine.entry.test.name for quarantine in held])
+    covering = [
+        quarantine
+        for quarantine in held
+        if quarantine.entry.test.name in near or job_covers(quarantine.entry.test.name, typed)
+    ]
     return choices.which_job(typed, [Enable((h.entry.test,), (), splits[-1].reason, h.issue.kind) for h in covering])

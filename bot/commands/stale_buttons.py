@@ -23,7 +23,7 @@ def second_thoughts(repo: Repo, intent: Intent, shown_at: float) -> Message | No
 
 def _news(repo: Repo, intent: Disable | Enable, test: Test, shown_at: float) -> str:
     if isinstance(intent, Enable):
-        changed = any(hold.issue.changed_at > shown_at for hold in issue_store.holds_on(repo, test))
+        changed = any(quarantine.issue.changed_at > shown_at for quarantine in issue_store.quarantines_on(repo, test))
         return "has been disabled again" if changed else ""
     stored = trunk.all_verdicts(repo, search.ids_of(repo, test))
     verdicts = [v for v in stored if applies(intent.platforms, [v.platform])]

@@ -91,7 +91,7 @@ def _resolve(repo: Repo, text: str, build: Build) -> Act | Message:
 def _worth_choosing(repo: Repo, found: list[search.Known], act: Act) -> list[search.Known]:
     """Of several tests with one name, only a disabled one can be meant by an enable."""
     if isinstance(act, Enable) and len(found) > 1:
-        return [known for known in found if issue_store.holds_on(repo, known.test)] or found[:1]
+        return [known for known in found if issue_store.quarantines_on(repo, known.test)] or found[:1]
     return found
 
 

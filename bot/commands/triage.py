@@ -29,7 +29,9 @@ def triage(repo: Repo, actor: Actor, intent: Triage) -> Message:
     change = Change(repo.now(), actor, action, tests=(test,), overrules=action == "dismiss" or None)
     # A test that is not flaky is really failing, so flakeward's own mute must not hide it.
     automatic = [
-        hold.issue for hold in issue_store.holds_on(repo, test) if hold.terms.automatic and action == "dismiss"
+        quarantine.issue
+        for quarantine in issue_store.quarantines_on(repo, test)
+        if quarantine.terms.automatic and action == "dismiss"
     ]
     if steps := listing.plan_enable(automatic, test, (), repo.platforms.names):
         return changing.commit(repo, change, steps)

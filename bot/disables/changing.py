@@ -41,11 +41,11 @@ def disable(repo: Repo, actor: Actor, intent: Disable) -> Message:
     return commit(repo, change, steps, [say.SKIPPED_NOT_MUTED] if mode != intent.mode else [])
 
 
-def add_errors(repo: Repo, hold: listing.Hold, errors: tuple[str, ...]) -> None:
+def add_errors(repo: Repo, quarantine: listing.Quarantine, errors: tuple[str, ...]) -> None:
     """Lets a mute cover further errors that the test has proved to flake with."""
-    edit = Edit(hold.entry.test, hold.entry.platforms, hold.entry.platforms, errors=errors)
-    issue_store.save(repo, listing.edited(issue_store.by_id(repo, hold.issue.id), edit, repo.platforms.names))
-    enqueue(repo, PushIssue(repo.id, hold.issue.id))
+    edit = Edit(quarantine.entry.test, quarantine.entry.platforms, quarantine.entry.platforms, errors=errors)
+    issue_store.save(repo, listing.edited(issue_store.by_id(repo, quarantine.issue.id), edit, repo.platforms.names))
+    enqueue(repo, PushIssue(repo.id, quarantine.issue.id))
 
 
 def enable(repo: Repo, actor: Actor, intent: Enable) -> Message:
@@ -119,31 +119,39 @@ def effects(repo: Repo, change: Change) -> list[Part]:
     if len(change.tests) != 1:
         return [*unread]
     [test] = change.tests
-    holds = issue_store.holds_on(repo, test, change.kind)
-    asked_for = [(hold.entry.platforms, hold.terms) for hold in holds] == [(change.platforms, change.terms)]
-    parts: list[Part] = [] if change.action == "disable" and asked_for and change.id else [say.now_stands(holds)]
+    quarantines = issue_store.quarantines_on(repo, test, change.kind)
+    asked_for = [(quarantine.entry.platforms, quarantine.terms) for quarantine in quarantines] == [
+        (change.platforms, change.terms)
+    ]
+    parts: list[Part] = [] if change.action == "disable" and asked_for and change.id else [say.now_stands(quarantines)]
     if change.kind != "tests":
         return parts + unread
     for platform in change.platforms or [""] if change.action in ("disable", "enable") else ():
         tags = tags_of(repo, platform) if platform else repo.platforms.names
-        hold = listing.in_force(holds, test, tags)
-        overruled = change.action == "enable" or (change.terms and hold and hold.terms.mode != change.terms.mode)
-        if hold and overruled:
-            parts.append(say.still_held(test, platform, tags, hold))
+        quarantine = listing.in_force(quarantines, test, tags)
+        overruled = change.action == "enable" or (
+            change.terms and quarantine and quarantine.terms.mode != change.terms.mode
+        )
+        if quarantine and overruled:
+            parts.append(say.still_held(test, platform, tags, quarantine))
     if change.action == "disable" and change.actor != FLAKEWARD:
-        parts += _reach(repo, test, change, holds)
+        parts += _reach(repo, test, change, quarantines)
     return parts + unread
 
 
-def _reach(repo: Repo, test: Test, change: Change, holds: Sequence[listing.Hold]) -> list[Part]:
+def _reach(repo: Repo, test: Test, change: Change, quarantines: Sequence[listing.Quarantine]) -> list[Part]:
     ids = search.ids_of(repo, test)[:5]
     if not ids:
         return [say.never_seen(test)]
     histories = Histories(repo, repo.now())
-    lanes = [lane for lane in histories.lanes.values() if any(histories.runs_of(lane.id, i) for i in ids)]
-    jobs = [lane.tags for lane in lanes]
+    configs = [config for config in histories.configs.values() if any(histories.runs_of(config.id, i) for i in ids)]
+    jobs = [config.tags for config in configs]
     seen = sorted(set().union(*jobs))
     if seen and (unseen := tuple(platform for platform in change.platforms if platform not in seen)):
         return [say.never_ran_on(unseen, seen)]
-    deciding = [listing.in_force(holds, test, tags) for tags in jobs]
-    return [say.runs_nowhere()] if jobs and all(hold and hold.terms.mode == "skip" for hold in deciding) else []
+    deciding = [listing.in_force(quarantines, test, tags) for tags in jobs]
+    return (
+        [say.runs_nowhere()]
+        if jobs and all(quarantine and quarantine.terms.mode == "skip" for quarantine in deciding)
+        else []
+    )

@@ -8,7 +8,7 @@ from bot.disables import issue_store
 from bot.disables.mute_errors import with_errors
 from bot.history import search, trunk
 from bot.rules.disables import pytorch
-from bot.rules.disables.listing import Hold
+from bot.rules.disables.listing import Quarantine
 from bot.rules.durations import HOUR
 
 
@@ -20,24 +20,36 @@ def disabled_list(repo: Repo, form: str, job_platforms: Collection[str] | None, 
     """Everything that is disabled; or, given a job's platforms or pull request, what applies there."""
     if not repo.fact("synced_at"):
         raise NotReady
-    holds = [with_errors(repo, hold) for hold in issue_store.all_holds(repo)]
-    if pr and holds and repo.bot.outside:
+    quarantines = [with_errors(repo, quarantine) for quarantine in issue_store.all_quarantines(repo)]
+    if pr and quarantines and repo.bot.outside:
         repo.bot.outside.refresh_fixes(repo, pr)
-    fixing = fixing_holds(repo, pr, holds)
+    fixing = fixing_quarantines(repo, pr, quarantines)
     # It runs in that pull request, even if a second issue also disables it.
-    rest = [h for h in holds if not any(h.entry.test == fixed.entry.test for fixed in fixing)] if fixing else holds
-    rates = [(hold, flake_rate(repo, hold)) for hold in fixing]
+    rest = (
+        [h for h in quarantines if not any(h.entry.test == fixed.entry.test for fixed in fixing)]
+        if fixing
+        else quarantines
+    )
+    rates = [(quarantine, flake_rate(repo, quarantine)) for quarantine in fixing]
     return pytorch.export(form, rest, rates, repo.platforms, job_platforms)
 
 
-def fixing_holds(repo: Repo, pr: int, holds: Iterable[Hold]) -> list[Hold]:
+def fixing_quarantines(repo: Repo, pr: int, quarantines: Iterable[Quarantine]) -> list[Quarantine]:
     """What the pull request says that it fixes."""
     numbers = {int(number) for number in (repo.fact(f"fixes/{pr}") or "").split()} if pr else set()
-    return [hold for hold in holds if hold.issue.number in numbers and hold.issue.kind == "tests"] if numbers else []
+    return (
+        [
+            quarantine
+            for quarantine in quarantines
+            if quarantine.issue.number in numbers and quarantine.issue.kind == "tests"
+        ]
+        if numbers
+        else []
+    )
 
 
-def flake_rate(repo: Repo, hold: Hold) -> float | None:
-    stored = trunk.all_verdicts(repo, search.ids_of(repo, hold.entry.test))
+def flake_rate(repo: Repo, quarantine: Quarantine) -> float | None:
+    stored = trunk.all_verdicts(repo, search.ids_of(repo, quarantine.entry.test))
     flaky = [verdict for verdict in stored if verdict.flakes]
     return sum(verdict.flakes for verdict in flaky) / sum(verdict.runs for verdict in flaky) if flaky else None
 

@@ -253,7 +253,7 @@ def give_up(repo: Repo, issue_id: int, reason: str) -> None:
             repo.remember(f"refused/{change.id}", True)
             why = f"GitHub refused it: {reason}"
             issue_store.record(repo, Change(repo.now(), FLAKEWARD, "undo", why, change.kind, change.tests))
-            told = say.write_failed(change, reason, issue_store.holds_on(repo, change.tests[0], change.kind))
+            told = say.write_failed(change, reason, issue_store.quarantines_on(repo, change.tests[0], change.kind))
             posts.announce(repo, told, change.tests[0])
             if issue.notice:  # It must not go on saying that the change was made.
                 posts.refresh(repo, posts.amend(repo, issue.notice, message=say.withdrawn(change)).token)

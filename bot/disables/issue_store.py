@@ -11,7 +11,7 @@ from bot.core.context import Repo
 from bot.core.tasks import Publish, enqueue
 from bot.rules.disables import listing, pytorch
 from bot.rules.disables.changes import Change
-from bot.rules.disables.listing import Entry, Hold, Issue, Kind, Terms
+from bot.rules.disables.listing import Entry, Issue, Kind, Quarantine, Terms
 from flakeward_ci.identity import Test, last_part
 from storage import audit, issues, verdicts
 
@@ -84,38 +84,40 @@ def live(repo: Repo) -> list[Issue]:
     return list(by_id.values())
 
 
-def all_holds(repo: Repo) -> list[Hold]:
-    return _with_breakages(repo, listing.holds(live(repo), repo.now(), repo.skip_only))
+def all_quarantines(repo: Repo) -> list[Quarantine]:
+    return _with_breakages(repo, listing.quarantines(live(repo), repo.now(), repo.skip_only))
 
 
-def holds_on(repo: Repo, test: Test, kind: Kind = "tests") -> list[Hold]:
+def quarantines_on(repo: Repo, test: Test, kind: Kind = "tests") -> list[Quarantine]:
     """What disables the test, or some of its parameters."""
     skip_only = repo.skip_only
     names = pytorch.pytorch_names(test.name) if skip_only else [test.name]
     found = []
-    for hold in listing.holds(naming(repo, map(Test, names), kind), repo.now(), skip_only):
-        listed = hold.entry.test
+    for quarantine in listing.quarantines(naming(repo, map(Test, names), kind), repo.now(), skip_only):
+        listed = quarantine.entry.test
         if listed.covers(test) or test.covers(listed):
-            found.append(hold)
+            found.append(quarantine)
         elif skip_only and listed.name in names and last_part(test.suite).startswith(last_part(listed.suite)):
-            found.append(hold._replace(entry=Entry(test, hold.entry.platforms), listed_as=listed))
+            found.append(quarantine._replace(entry=Entry(test, quarantine.entry.platforms), listed_as=listed))
     return _with_breakages(repo, found)
 
 
-def _with_breakages(repo: Repo, holds: list[Hold]) -> list[Hold]:
+def _with_breakages(repo: Repo, quarantines: list[Quarantine]) -> list[Quarantine]:
     automatic = Terms("mute", automatic=True)
-    if not any(hold.terms == automatic for hold in holds):
-        return holds
+    if not any(quarantine.terms == automatic for quarantine in quarantines):
+        return quarantines
     broken: defaultdict[str, list[tuple[Test, str]]] = defaultdict(list)
     for name, suite, file, platform in verdicts.broken_and_listed(repo.db, repo.id):
         broken[name].append((Test(name, suite, file), platform))
     return [
-        hold._replace(
-            broken_on=tuple(sorted(p for test, p in broken[hold.entry.test.name] if hold.entry.test.same(test)))
+        quarantine._replace(
+            broken_on=tuple(
+                sorted(p for test, p in broken[quarantine.entry.test.name] if quarantine.entry.test.same(test))
+            )
         )
-        if hold.terms == automatic and hold.entry.test.name in broken
-        else hold
-        for hold in holds
+        if quarantine.terms == automatic and quarantine.entry.test.name in broken
+        else quarantine
+        for quarantine in quarantines
     ]
 
 

@@ -35,10 +35,10 @@ def _evidence(repo: Repo, test: Test, platforms: set[str]) -> say.Evidence | Non
         return None
     since = repo.now() - _WINDOW_DAYS * DAY
     histories = Histories(repo, repo.now())
-    lanes = {i: lane for i, lane in histories.lanes.items() if not platforms or platforms & lane.tags}
-    failed = [s for i in ids for s in histories.sightings(i) if s.at >= since and s.lane_id in lanes]
-    failed = sorted((s for s in failed if not (s.excused or lanes[s.lane_id].isolated)), key=lambda s: -s.at)
-    runs = sum(lane.runs_between(since) for i in ids for lane in histories.in_lanes(i, lanes.values()))
+    configs = {i: config for i, config in histories.configs.items() if not platforms or platforms & config.tags}
+    failed = [s for i in ids for s in histories.sightings(i) if s.at >= since and s.config_id in configs]
+    failed = sorted((s for s in failed if not (s.excused or configs[s.config_id].isolated)), key=lambda s: -s.at)
+    runs = sum(config.runs_between(since) for i in ids for config in histories.in_configs(i, configs.values()))
     return say.Evidence(
         test,
         _WINDOW_DAYS,

@@ -4,7 +4,7 @@ from math import inf
 
 from bot.core.context import Repo
 from bot.history import search
-from bot.rules.disables.listing import Hold
+from bot.rules.disables.listing import Quarantine
 from flakeward_ci.identity import Test
 from storage import reports
 
@@ -15,11 +15,11 @@ def known_errors(repo: Repo, test: Test, before: float = inf) -> tuple[str, ...]
     return tuple(dict.fromkeys(s.signature for s in seen if s.signature and not s.excused and s.at < before))[:20]
 
 
-def with_errors(repo: Repo, hold: Hold) -> Hold:
+def with_errors(repo: Repo, quarantine: Quarantine) -> Quarantine:
     """A mute that someone wrote on GitHub names no error. It is for those that the test had failed with by then."""
-    if hold.errors or hold.terms.mode != "mute":
-        return hold
-    cache, key = repo.db.caches["errors before a mute"], (repo.id, hold.entry.test, hold.issue.disabled_at)
+    if quarantine.errors or quarantine.terms.mode != "mute":
+        return quarantine
+    cache, key = repo.db.caches["errors before a mute"], (repo.id, quarantine.entry.test, quarantine.issue.disabled_at)
     if (errors := cache.get(key)) is None:
-        errors = cache[key] = known_errors(repo, hold.entry.test, hold.issue.disabled_at)
-    return hold._replace(errors=errors) if errors else hold
+        errors = cache[key] = known_errors(repo, quarantine.entry.test, quarantine.issue.disabled_at)
+    return quarantine._replace(errors=errors) if errors else quarantine

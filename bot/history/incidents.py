@@ -10,20 +10,22 @@ from bot.history import trunk
 from bot.messages import judgement as say
 from bot.rules.durations import DAY
 from bot.rules.verdicts import incidents as rules
-from bot.rules.verdicts.evidence import Run, gist
+from bot.rules.verdicts.evidence import Round, gist
 from storage import incidents, reports
-from storage.reports import FailureRow, Lane, ReportRow
+from storage.reports import Configuration, FailureRow, ReportRow
 
 _REMEMBERED = 14 * DAY
 _MOST_IN_A_BUTTON = 100
 
 
-def note_crowds(repo: Repo, report: ReportRow, lane: Lane, failures: Mapping[int, FailureRow], ran: int) -> list[str]:
-    """Stores the report's crowds, and gives their errors."""
+def note_crowds(
+    repo: Repo, report: ReportRow, config: Configuration, failures: Mapping[int, FailureRow], ran: int
+) -> list[str]:
+    """Stores the report's mass failures, and gives their errors."""
     if len(failures) < rules.SMALLEST:
         return []
     stored = trunk.stored_verdicts(repo, failures)
-    expected = {i for i, found in stored.items() if rules.is_expected(failures[i].signature, lane.platform, found)}
+    expected = {i for i, found in stored.items() if rules.is_expected(failures[i].signature, config.platform, found)}
     found = rules.find_crowds({test_id: row.signature for test_id, row in failures.items()}, expected, ran)
     for signature, members in found.items():
         tests = BitMap(test_id for test_id in members if test_id not in expected)
@@ -35,12 +37,12 @@ def note_crowds(repo: Repo, report: ReportRow, lane: Lane, failures: Mapping[int
 
 
 def classify(repo: Repo, signature: str, earliest: float, now: float) -> tuple[set[int], set[int]]:
-    """Sorts the crowds with this error anew. Gives the tests that are now excused, and those no longer excused."""
+    """Sorts the mass failures with this error anew. Returns the tests that are now excused, and those that are not."""
     rows = incidents.with_error(repo.db, repo.id, signature, earliest - _REMEMBERED)
-    found = [rules.Crowd(r.lane_id, r.round_id, r.commit_at, r.tests, r.never_passed, r.share) for r in rows]
+    found = [rules.MassFailure(r.config_id, r.round_id, r.commit_at, r.tests, r.never_passed, r.share) for r in rows]
     changed: dict[bool, set[int]] = {True: set(), False: set()}
     for row, kind in zip(rows, rules.classify(found, trunk.Histories(repo, now).runs_of), strict=True):
-        # The oldest crowds are loaded only to be compared with: their own neighbours are not.
+        # The oldest mass failures are loaded only to be compared with: their own neighbours are not.
         if kind != row.kind and row.at >= earliest - _REMEMBERED / 2:
             incidents.set_kind(repo.db, row, kind)
             changed[kind in rules.EXCUSED].update(incidents.excuse(repo.db, row, kind in rules.EXCUSED))
@@ -62,13 +64,13 @@ def tell(repo: Repo, signature: str) -> None:
     first = next(row for row in rows if row.kind == kind)
     tests = BitMap.union(*(row.tests for row in rows if kind != "broken" or row.kind == kind))
     histories = trunk.Histories(repo, repo.now())
-    before: list[Run] = [r for r in histories.runs_of(first.lane_id, first.tests.min()) if r[0] < first.commit_at]
+    before: list[Round] = [r for r in histories.runs_of(first.config_id, first.tests.min()) if r[0] < first.commit_at]
     sample = reports.sightings(repo.db, rows[-1].tests.min(), rows[-1].at, 50, trunk=True)[-1]
     incident = say.Incident(
         kind=kind,
         total=len(tests),
         tests=list(trunk.tests_by_id(repo, tests[:_MOST_IN_A_BUTTON]).values()),
-        platforms=sorted({histories.lanes[row.lane_id].platform for row in rows}),
+        platforms=sorted({histories.configs[row.config_id].platform for row in rows}),
         jobs=len(rows),
         commit=first.sha,
         last_good=before[-1][1] if before else None,

@@ -106,7 +106,7 @@ def nearest(repo: Repo, typed: str, limit: int = 5) -> list[Known]:
 def nearest_disabled(repo: Repo, typed: str) -> list[tuple[Test, list[Verdict]]]:
     from rapidfuzz import fuzz, process
 
-    tests = list(dict.fromkeys(h.entry.test for h in issue_store.all_holds(repo) if h.issue.kind == "tests"))
+    tests = list(dict.fromkeys(h.entry.test for h in issue_store.all_quarantines(repo) if h.issue.kind == "tests"))
     wanted = names.best_guess(typed).name.lower()[:300]
     near = process.extract(wanted, [test.name.lower() for test in tests], scorer=fuzz.WRatio, score_cutoff=70)
     return [(tests[index], []) for _, _, index in near]

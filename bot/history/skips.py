@@ -8,10 +8,10 @@ from pyroaring import BitMap
 from bot.core.context import Repo
 from bot.messages.lists import SkipGroup
 from bot.rules.durations import DAY, HOUR
-from bot.rules.verdicts.verdict import ROUNDS_PER_LANE
+from bot.rules.verdicts.verdict import ROUNDS_PER_CONFIG
 from flakeward_ci.disabled import SKIP_REASON
 from storage import reports, rounds, sets, skips
-from storage.reports import Lane
+from storage.reports import Configuration
 from storage.skips import SkipRow
 
 # These are skipped by an issue, and so are tracked already.
@@ -21,8 +21,8 @@ _LATELY = 14 * DAY
 _RECENT_ROUNDS = 3
 
 
-def note(repo: Repo, lane: Lane, at: float, ran: BitMap, reasons: Mapping[str, Sequence[int]]) -> None:
-    rows = skips.of_lane(repo.db, lane.id)
+def note(repo: Repo, config: Configuration, at: float, ran: BitMap, reasons: Mapping[str, Sequence[int]]) -> None:
+    rows = skips.of_config(repo.db, config.id)
     skipped: defaultdict[str, BitMap] = defaultdict(BitMap)
     for reason, test_ids in reasons.items():
         # Those that an issue skips move to a new row each day, which shows that they still exist.
@@ -40,35 +40,35 @@ def note(repo: Repo, lane: Lane, at: float, ran: BitMap, reasons: Mapping[str, S
     existing = {(row.reason, row.since): row.tests for row in rows} | changed
     changed |= {(reason, hour): new | existing.get((reason, hour), BitMap()) for reason, new in skipped.items() if new}
     # A late report of older code does not say what is skipped now.
-    if changed and at >= rounds.span(repo.db, lane.id)[1] - 6 * HOUR:
+    if changed and at >= rounds.span(repo.db, config.id)[1] - 6 * HOUR:
         for (reason, since), tests in changed.items():
-            skips.save(repo.db, SkipRow(lane.id, reason, since, tests))
+            skips.save(repo.db, SkipRow(config.id, reason, since, tests))
 
 
 def groups(repo: Repo, newer_than: float = 0) -> list[SkipGroup]:
     """By platform and reason, oldest first. Given a time, only skips that were seen to begin after it."""
     since = (reports.newest_at(repo.db, repo.id) or 0) - _LATELY
     ran: defaultdict[str, BitMap] = defaultdict(BitMap)
-    lanes = []
-    for lane in reports.lanes(repo.db, repo.id).values():
-        if not lane.isolated and (recent := rounds.latest(repo.db, lane.id, since, _RECENT_ROUNDS)):
-            lanes.append((lane, rows := skips.of_lane(repo.db, lane.id)))
+    configs = []
+    for config in reports.configs(repo.db, repo.id).values():
+        if not config.isolated and (recent := rounds.latest(repo.db, config.id, since, _RECENT_ROUNDS)):
+            configs.append((config, rows := skips.of_config(repo.db, config.id)))
             running = BitMap().union(*sets.load(repo.db, (run[4] for run in recent)).values())
-            ran[lane.platform] |= running.difference(BitMap(), *(row.tests for row in rows))
+            ran[config.platform] |= running.difference(BitMap(), *(row.tests for row in rows))
     anywhere = BitMap().union(*ran.values())
     only_elsewhere = {platform: anywhere - here for platform, here in ran.items()}
     found: dict[tuple[str, str], SkipGroup] = {}
-    for lane, rows in lanes:
-        began = rounds.span(repo.db, lane.id)[0]
+    for config, rows in configs:
+        began = rounds.span(repo.db, config.id)[0]
         for row in rows:
             from_the_start = row.since <= began + HOUR
             if row.reason.startswith(_DISABLED) or (newer_than and (from_the_start or row.since < newer_than)):
                 continue
-            if tests := row.tests & only_elsewhere[lane.platform]:
-                new = SkipGroup(lane.platform, row.reason, row.since, from_the_start, row.since, tests)
-                old = found.get((lane.platform, row.reason), new)
+            if tests := row.tests & only_elsewhere[config.platform]:
+                new = SkipGroup(config.platform, row.reason, row.since, from_the_start, row.since, tests)
+                old = found.get((config.platform, row.reason), new)
                 earliest = min(old, new, key=lambda group: group.since)
-                found[lane.platform, row.reason] = earliest._replace(
+                found[config.platform, row.reason] = earliest._replace(
                     latest=max(old.latest, new.latest), tests=old.tests | tests
                 )
     return sorted(found.values(), key=lambda group: (group.since, -len(group.tests)))
@@ -77,10 +77,10 @@ def groups(repo: Repo, newer_than: float = 0) -> list[SkipGroup]:
 def present(repo: Repo, since: float) -> BitMap:
     """Every test that trunk has run or skipped since then."""
     found = BitMap()
-    for lane_id in reports.lanes(repo.db, repo.id):
-        if recent := rounds.latest(repo.db, lane_id, since, ROUNDS_PER_LANE):
+    for config_id in reports.configs(repo.db, repo.id):
+        if recent := rounds.latest(repo.db, config_id, since, ROUNDS_PER_CONFIG):
             rows = [
-                r for r in skips.of_lane(repo.db, lane_id) if r.since >= since or not r.reason.startswith(_DISABLED)
+                r for r in skips.of_config(repo.db, config_id) if r.since >= since or not r.reason.startswith(_DISABLED)
             ]
             found = found.union(*sets.load(repo.db, (run[4] for run in recent)).values(), *(row.tests for row in rows))
     return found

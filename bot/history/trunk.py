@@ -8,26 +8,26 @@ import msgspec
 
 from bot.core.context import Repo
 from bot.history.ownership import key_of
-from bot.rules.verdicts.evidence import Failure, History, Run
-from bot.rules.verdicts.verdict import FAILURES_PER_TEST, HISTORY, ROUNDS_PER_LANE, Verdict
+from bot.rules.verdicts.evidence import Failure, History, Round
+from bot.rules.verdicts.verdict import FAILURES_PER_TEST, HISTORY, ROUNDS_PER_CONFIG, Verdict
 from flakeward_ci.identity import Test
 from storage import catalog, reports, rounds, sets, verdicts
-from storage.reports import Lane, Sighting
+from storage.reports import Configuration, Sighting
 
 _CACHED_TESTS = 100_000
 _verdict_decoder = msgspec.json.Decoder(Verdict)
 
 
-class _LaneRounds:
-    """A lane's rounds, read once for any number of tests."""
+class _ConfigRounds:
+    """A configuration's rounds, read once for any number of tests."""
 
-    def __init__(self, repo: Repo, lane_id: int, since: float) -> None:
-        self._rounds = rounds.latest(repo.db, lane_id, since, ROUNDS_PER_LANE)
+    def __init__(self, repo: Repo, config_id: int, since: float) -> None:
+        self._rounds = rounds.latest(repo.db, config_id, since, ROUNDS_PER_CONFIG)
         self.by_id = {run[3]: run for run in self._rounds}
         self._sets = sets.load(repo.db, {run[4] for run in self._rounds})
-        self._runs: dict[frozenset[int], list[Run]] = {}
+        self._runs: dict[frozenset[int], list[Round]] = {}
 
-    def runs_of(self, test_id: int) -> list[Run]:
+    def runs_of(self, test_id: int) -> list[Round]:
         holding = frozenset(set_id for set_id, tests in self._sets.items() if test_id in tests)
         if holding not in self._runs:
             self._runs[holding] = [run for run in self._rounds if run[4] in holding]
@@ -35,12 +35,12 @@ class _LaneRounds:
 
 
 class Histories:
-    """One moment's view of trunk. It reads each lane and each test once."""
+    """One moment's view of trunk. It reads each configuration and each test once."""
 
     def __init__(self, repo: Repo, now: float) -> None:
         self._repo, self._since = repo, now - HISTORY
-        self.lanes = reports.lanes(repo.db, repo.id)
-        self._rounds: dict[int, _LaneRounds] = {}
+        self.configs = reports.configs(repo.db, repo.id)
+        self._rounds: dict[int, _ConfigRounds] = {}
         self._sightings: dict[int, list[Sighting]] = {}
 
     def sightings(self, test_id: int) -> list[Sighting]:
@@ -50,24 +50,24 @@ class Histories:
             self._sightings[test_id] = found
         return self._sightings[test_id]
 
-    def _lane(self, lane_id: int) -> _LaneRounds:
-        if lane_id not in self._rounds:
-            self._rounds[lane_id] = _LaneRounds(self._repo, lane_id, self._since)
-        return self._rounds[lane_id]
+    def _config(self, config_id: int) -> _ConfigRounds:
+        if config_id not in self._rounds:
+            self._rounds[config_id] = _ConfigRounds(self._repo, config_id, self._since)
+        return self._rounds[config_id]
 
-    def runs_of(self, lane_id: int, test_id: int) -> list[Run]:
-        return self._lane(lane_id).runs_of(test_id)
+    def runs_of(self, config_id: int, test_id: int) -> list[Round]:
+        return self._config(config_id).runs_of(test_id)
 
     def where_failed(self, test_id: int) -> list[History]:
-        lane_ids = {sighting.lane_id for sighting in self.sightings(test_id) if not sighting.excused}
-        return self.in_lanes(test_id, [self.lanes[lane_id] for lane_id in sorted(lane_ids)])
+        config_ids = {sighting.config_id for sighting in self.sightings(test_id) if not sighting.excused}
+        return self.in_configs(test_id, [self.configs[config_id] for config_id in sorted(config_ids)])
 
-    def in_lanes(self, test_id: int, lanes: Iterable[Lane]) -> list[History]:
-        found = (self._history(test_id, lane) for lane in lanes if not lane.isolated)
+    def in_configs(self, test_id: int, configs: Iterable[Configuration]) -> list[History]:
+        found = (self._history(test_id, config) for config in configs if not config.isolated)
         return [history for history in found if history.runs]
 
-    def _history(self, test_id: int, lane: Lane) -> History:
-        known, sightings = self._lane(lane.id), self.sightings(test_id)
+    def _history(self, test_id: int, config: Configuration) -> History:
+        known, sightings = self._config(config.id), self.sightings(test_id)
         runs = known.runs_of(test_id)
         seen = [(known.by_id[s.round_id], s) for s in sightings if s.round_id in known.by_id]
         # Where older failures were not read, older runs cannot be told to be passes.
@@ -84,7 +84,7 @@ class Histories:
             for run, s in seen
             if not s.excused
         ]
-        return History(lane.name, lane.platform, runs, failures)
+        return History(config.name, config.platform, runs, failures)
 
 
 def by_test(rows: Iterable[tuple[int, bytes]]) -> defaultdict[int, list[Verdict]]:

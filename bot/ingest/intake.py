@@ -11,7 +11,7 @@ from typing import NamedTuple
 from bot.core.context import Repo
 from bot.disables import issue_store
 from bot.ingest import recording
-from bot.ingest.recording import Receipt
+from bot.ingest.recording import Stored
 from bot.rules.jobs.job import Job
 from flakeward_ci.identity import place
 from flakeward_ci.reports.results import Report, total
@@ -24,7 +24,7 @@ class _Waiting(NamedTuple):
     repo: Repo
     job: Job
     files: Sequence[Report]
-    stored: Future[Receipt]
+    stored: Future[Stored]
 
 
 def _prepare(repo: Repo, job: Job, files: Sequence[Report]) -> None:
@@ -49,7 +49,7 @@ class Intake:
         self._waiting: deque[_Waiting] = deque()
         self._turn, self._preparing = threading.Lock(), threading.Lock()
 
-    def record(self, repo: Repo, job: Job, files: Sequence[Report]) -> Receipt:
+    def record(self, repo: Repo, job: Job, files: Sequence[Report]) -> Stored:
         if total(files).tests > _RESULTS_PER_COMMIT:
             with self._preparing:
                 _prepare(repo, job, files)

@@ -16,17 +16,17 @@ from bot.history.judging import judge_tests
 from bot.ingest.results import Results, combine, same_job, stored_job
 from bot.rules.disables.policy import Decision
 from bot.rules.durations import DAY
-from bot.rules.jobs.job import Job, is_trunk, lane_name, trunk_branches
+from bot.rules.jobs.job import Job, config_name, is_trunk, trunk_branches
 from flakeward_ci.reports.results import Report
 from storage import catalog, reports, rounds, sets, verdicts
 from storage import incidents as stored_incidents
-from storage.reports import FailureRow, Lane, ReportRow
+from storage.reports import Configuration, FailureRow, ReportRow
 
 LIVE_WITHIN = DAY
 _JUDGED_AT_ONCE = 250
 
 
-class Receipt(NamedTuple):
+class Stored(NamedTuple):
     new: bool
     trunk: bool
     platforms: tuple[str, ...]
@@ -41,7 +41,7 @@ def recording(repo: Repo, quiet: bool = False) -> Iterator["Recorder"]:
         recorder.finish(quiet)
 
 
-def record(repo: Repo, job: Job, files: Sequence[Report], artifact: bool = False) -> Receipt:
+def record(repo: Repo, job: Job, files: Sequence[Report], artifact: bool = False) -> Stored:
     with recording(repo) as recorder:
         return recorder.add(job, files, artifact)
 
@@ -53,71 +53,71 @@ class Recorder:
         self._default_branch = repo.fact("default_branch")
         self._to_judge: set[int] = set()
         self._failed: Counter[int] = Counter()
-        self._crowds: dict[str, float] = {}  # The earliest job with a crowd, by its error.
+        self._crowds: dict[str, float] = {}  # The earliest job with a mass failure, by its error.
         self._ran_on: dict[str, BitMap] = {}
         self._latest = 0.0
 
-    def add(self, job: Job, files: Sequence[Report], artifact: bool = False) -> Receipt:
+    def add(self, job: Job, files: Sequence[Report], artifact: bool = False) -> Stored:
         repo = self._repo
         platforms = repo.platforms.of_job(job.job, job.platforms)
         trunk = is_trunk(job.branch, job.pr, job.fork, self._default_branch)
         identity = job.commit, job.branch, job.job, job.run, job.attempt, platforms, job.pr, job.fork, job.isolated
         fresh = [file for file in files if repo.is_first_time(identity, artifact, file.digest)]
         if job.shield == "gate":
-            repo.remember(f"gated/{lane_name(job.job)}", True)
+            repo.remember(f"gated/{config_name(job.job)}", True)
         if not fresh:
-            return Receipt(False, trunk, platforms)
+            return Stored(False, trunk, platforms)
         platform = repo.platforms.narrowest(platforms)
         isolated = job.isolated or "rerun_disabled_tests" in job.job  # PyTorch's name for such a job.
-        lane = reports.lane(self._db, repo.id, lane_name(job.job), ",".join(platforms), platform, isolated)
+        config = reports.config(self._db, repo.id, config_name(job.job), ",".join(platforms), platform, isolated)
         results = combine(fresh, self._interner, isolated)
         if job.run:
-            results = self._let_uploads_win(job, lane, results, artifact)
+            results = self._let_uploads_win(job, config, results, artifact)
         if results.ran or results.skipped or not artifact:
-            self.store(job, lane, results, artifact)
+            self.store(job, config, results, artifact)
         if trunk and not isolated and (results.skips or results.ran):
-            skips.note(repo, lane, job.at, results.ran, results.skips)
+            skips.note(repo, config, job.at, results.ran, results.skips)
         if repo.now() - job.at <= LIVE_WITHIN:
-            self._follow_up(job, lane, results, trunk)
-        return Receipt(True, trunk, platforms)
+            self._follow_up(job, config, results, trunk)
+        return Stored(True, trunk, platforms)
 
-    def _follow_up(self, job: Job, lane: Lane, results: Results, trunk: bool) -> None:
+    def _follow_up(self, job: Job, config: Configuration, results: Results, trunk: bool) -> None:
         repo = self._repo
-        if not lane.isolated:
-            receipts.check(repo, job, lane, results, trunk)
+        if not config.isolated:
+            receipts.check(repo, job, config, results, trunk)
         failed = any(not row.passed for row in results.failures.values())
         if job.pr and (failed or repo.fact(f"pull_comment/{job.pr}") or repo.fact(f"fixes/{job.pr}")):
             # A pull request's jobs end close together, and one comment serves them all.
             enqueue(repo, CommentOnPull(repo.id, job.pr), delay=10)
 
-    def _let_uploads_win(self, job: Job, lane: Lane, results: Results, artifact: bool) -> Results:
+    def _let_uploads_win(self, job: Job, config: Configuration, results: Results, artifact: bool) -> Results:
         """A job's results count once, though they may come both as an upload and as an artifact."""
         for rival in reports.rivals(self._db, self._repo.id, job.run, job.attempt, artifact):
             their_job, theirs = stored_job(self._db, rival)
-            their_lane = reports.lanes(self._db, self._repo.id)[rival.lane_id]
-            if artifact and same_job((job, lane, results), (their_job, their_lane, theirs)):
+            their_config = reports.configs(self._db, self._repo.id)[rival.config_id]
+            if artifact and same_job((job, config, results), (their_job, their_config, theirs)):
                 results = results.without(theirs.ran | theirs.skipped)
-            elif not artifact and same_job((their_job, their_lane, theirs), (job, lane, results)):
+            elif not artifact and same_job((their_job, their_config, theirs), (job, config, results)):
                 self._leave_round(rival)
                 reports.remove(self._db, rival.id)
                 if (rest := theirs.without(results.ran | results.skipped)).ran:
-                    self.store(their_job, their_lane, rest, artifact=True)
+                    self.store(their_job, their_config, rest, artifact=True)
         return results
 
-    def store(self, job: Job, lane: Lane, results: Results, artifact: bool = False) -> None:
+    def store(self, job: Job, config: Configuration, results: Results, artifact: bool = False) -> None:
         repo, db = self._repo, self._db
         repo.bot.results_stored += len(results.ran) + len(results.skipped)
         ran_id = sets.save(db, results.ran, job.at)
         round_id = None
         if is_trunk(job.branch, job.pr, job.fork, self._default_branch):
-            round_id = self._join_round(lane, job.commit, job.at, results.ran, ran_id)
+            round_id = self._join_round(config, job.commit, job.at, results.ran, ran_id)
         report = reports.add(
             db,
             ReportRow(
                 *(
                     None,
                     repo.id,
-                    lane.id,
+                    config.id,
                     job.commit,
                     job.branch,
                     job.job,
@@ -134,19 +134,19 @@ class Recorder:
             rows = [FailureRow(row.test_id, job.at, report.id or 0, *row[3:]) for row in results.failures.values()]
             reports.add_errors(db, job.at, results.errors)
             reports.add_failures(db, rows)
-        if results.failures and round_id and not lane.isolated:
+        if results.failures and round_id and not config.isolated:
             self._failed.update(results.failures.keys())
-            for signature in incidents.note_crowds(repo, report, lane, results.failures, len(results.ran)):
+            for signature in incidents.note_crowds(repo, report, config, results.failures, len(results.ran)):
                 self._note_crowd(signature, job.at)
 
-    def _join_round(self, lane: Lane, commit: str, at: float, ran: BitMap, ran_id: int) -> int:
+    def _join_round(self, config: Configuration, commit: str, at: float, ran: BitMap, ran_id: int) -> int:
         self._latest = max(self._latest, at)
-        self._ran_on.setdefault(lane.platform, BitMap()).update(ran)
+        self._ran_on.setdefault(config.platform, BitMap()).update(ran)
         # Jobs that name no commit may have run different code, so each stands alone.
-        round_id, again = rounds.join(self._db, self._repo.id, lane.id, commit or f"unknown at {at}", at, ran, ran_id)
-        # A rerun that passes shows that a crowd was an outage.
+        round_id, again = rounds.join(self._db, self._repo.id, config.id, commit or f"unknown at {at}", at, ran, ran_id)
+        # A rerun that passes shows that a mass failure was an outage.
         for signature, crowd_at in (
-            stored_incidents.on_commit(self._db, self._repo.id, lane.id, commit) if again else ()
+            stored_incidents.on_commit(self._db, self._repo.id, config.id, commit) if again else ()
         ):
             self._note_crowd(signature, crowd_at)
         return round_id
@@ -168,13 +168,13 @@ class Recorder:
         affected = {*trunk_branches(self._default_branch)} ^ {default_branch}
         self._default_branch = default_branch
         self._repo.remember("default_branch", default_branch)
-        lanes = reports.lanes(self._db, self._repo.id)
+        configs = reports.configs(self._db, self._repo.id)
         for report in reports.of_branches(self._db, self._repo.id, affected):
             self._leave_round(report)
             round_id = None
             if is_trunk(report.branch, report.pr, report.fork, default_branch):
                 ran = sets.get(self._db, report.ran)
-                round_id = self._join_round(lanes[report.lane_id], report.sha, report.at, ran, report.ran)
+                round_id = self._join_round(configs[report.config_id], report.sha, report.at, ran, report.ran)
                 self._note_failures(report)
             reports.set_round(self._db, report.id, round_id)
 

@@ -12,7 +12,7 @@ from flakeward_ci.reports.results import Failure, Report, Suite
 from storage import reports, sets
 from storage.catalog import Interner
 from storage.database import Store
-from storage.reports import FailureRow, Lane, ReportRow
+from storage.reports import Configuration, FailureRow, ReportRow
 
 
 class Results(NamedTuple):
@@ -39,10 +39,10 @@ def stored_job(db: Store, report: ReportRow) -> tuple[Job, Results]:
     return job, Results(ran, skipped, failures, [], report.seconds, report.repeats)
 
 
-def same_job(artifact: tuple[Job, Lane, Results], upload: tuple[Job, Lane, Results]) -> bool:
+def same_job(artifact: tuple[Job, Configuration, Results], upload: tuple[Job, Configuration, Results]) -> bool:
     """An artifact does not say which job made it, so within one attempt of a run its results must tell."""
-    (job, lane, results), (their_job, their_lane, theirs) = artifact, upload
-    alike = lane.platforms == their_lane.platforms or not (lane.platforms and their_lane.platforms)
+    (job, config, results), (their_job, their_config, theirs) = artifact, upload
+    alike = config.platforms == their_config.platforms or not (config.platforms and their_config.platforms)
     # A failure that the upload lacks is another job's, and must not be dropped.
     contradicts = any(test_id in theirs.ran and test_id not in theirs.failures for test_id in results.failures)
     return alike and results.ran.intersect(theirs.ran) and (job.job == their_job.job or not contradicts)

@@ -21,7 +21,7 @@ from bot.messages.parts import (
 )
 from bot.rules.commands.intents import Enable, Extend, ShowStatus, Triage, Undo
 from bot.rules.disables.changes import Actor, Change
-from bot.rules.disables.listing import Hold, Issue, Kind, Scope, union_of
+from bot.rules.disables.listing import Issue, Kind, Quarantine, Scope, union_of
 from bot.rules.durations import DAY, SNOOZE
 from flakeward_ci.identity import Test
 
@@ -84,23 +84,25 @@ def changed(change: Change, effects: Iterable[Part]) -> Message:
     )
 
 
-def now_stands(holds: Sequence[Hold]) -> Line:
-    if not holds:
+def now_stands(quarantines: Sequence[Quarantine]) -> Line:
+    if not quarantines:
         return line("It runs on all platforms.")
-    spans = [span for hold in holds[:_SHOWN] for span in ("; ", *words.hold(hold))]
+    spans = [span for quarantine in quarantines[:_SHOWN] for span in ("; ", *words.quarantine(quarantine))]
     return line("It is ", spans[1:], ".")
 
 
-def still_held(test: Test, platform: str, tags: Collection[str], hold: Hold) -> Line:
+def still_held(test: Test, platform: str, tags: Collection[str], quarantine: Quarantine) -> Line:
     """Why a test is not, on this platform, what was just asked for."""
-    through = [listed for listed in hold.entry.platforms if listed in tags or not platform]
+    through = [listed for listed in quarantine.entry.platforms if listed in tags or not platform]
     cause = f"{words.listed(through)} {'is' if len(through) == 1 else 'are'} listed"
-    if (listed_as := hold.listed_as or hold.entry.test).name != test.name or hold.listed_as:
+    if (listed_as := quarantine.listed_as or quarantine.entry.test).name != test.name or quarantine.listed_as:
         cause = f"{listed_as.label} is listed, and covers it"
     elif not through:
         cause = "all platforms are listed"
     where = f" on {platform}" if platform else ""
-    return line(f"⚠️ Still {words.state(hold.terms)}{where}, because {cause}", words.in_brackets(hold.issue), ".")
+    return line(
+        f"⚠️ Still {words.state(quarantine.terms)}{where}, because {cause}", words.in_brackets(quarantine.issue), "."
+    )
 
 
 def unchanged(tests: tuple[Test, ...], kind: Kind, already: str, effects: Iterable[Part]) -> Message:
@@ -130,8 +132,8 @@ def progress(issue: Issue, published: bool, will_update: bool) -> Line:
     )
 
 
-def not_obeyed(test: Test, hold: Hold, job: str, url: str, cause: str) -> Message:
-    did = "still ran" if hold.terms.mode == "skip" else "failed on"
+def not_obeyed(test: Test, quarantine: Quarantine, job: str, url: str, cause: str) -> Message:
+    did = "still ran" if quarantine.terms.mode == "skip" else "failed on"
     return message(
         line(
             "⚠️ ",
@@ -139,7 +141,7 @@ def not_obeyed(test: Test, hold: Hold, job: str, url: str, cause: str) -> Messag
             f" that started later {did} ",
             words.name(test),
             ", though it is ",
-            words.hold(hold),
+            words.quarantine(quarantine),
             ".",
         ),
         line("Job: ", Code(job)) if job else None,
@@ -183,11 +185,11 @@ def withdrawn(change: Change) -> Message:
     )
 
 
-def write_failed(change: Change, reason: str, holds: Sequence[Hold]) -> Message:
+def write_failed(change: Change, reason: str, quarantines: Sequence[Quarantine]) -> Message:
     return message(
         line("❌ GitHub refused this change, so it is undone: ", describe(change), "."),
         line(f"GitHub said: {reason}"),
-        now_stands(holds) if len(change.tests) == 1 else None,
+        now_stands(quarantines) if len(change.tests) == 1 else None,
         Note("Check that the bot may write issues in the repository, then ask again."),
     )
 

@@ -9,7 +9,7 @@ from bot.messages import changes, choices, lists, status, words
 from bot.messages.lists import SkipGroup
 from bot.messages.parts import Bold, Button, Code, Divider, Line, Message, Part, Title, buttons, line, message
 from bot.rules.commands.intents import Disable, Enable, Say, ShowStatus, Triage
-from bot.rules.disables.listing import Hold
+from bot.rules.disables.listing import Quarantine
 from bot.rules.verdicts.verdict import Verdict, scope_of
 from flakeward_ci.identity import Test
 
@@ -36,9 +36,9 @@ class News:
     new: list[Troubled] = field(default_factory=list)
     broken: list[Troubled] = field(default_factory=list)
     came_back: list[Troubled] = field(default_factory=list)
-    ready: list[tuple[Hold, str]] = field(default_factory=list)  # With the proof.
-    expiring: list[Hold] = field(default_factory=list)
-    long_disabled: list[tuple[Hold, float]] = field(default_factory=list)  # With its age.
+    ready: list[tuple[Quarantine, str]] = field(default_factory=list)  # With the proof.
+    expiring: list[Quarantine] = field(default_factory=list)
+    long_disabled: list[tuple[Quarantine, float]] = field(default_factory=list)  # With its age.
     skips: list[tuple[SkipGroup, Sequence[Test]]] = field(default_factory=list)
     silent_for: float = 0
 
@@ -138,25 +138,30 @@ def _broken(troubled: Troubled) -> list[Part | None]:
     ]
 
 
-def _ready(hold: Hold, proof: str, can_mute: bool) -> list[Part | None]:
-    test, scope = hold.entry
-    mute = Button("Mute first", Disable((test,), scope, "mute")) if can_mute and hold.terms.mode == "skip" else None
+def _ready(quarantine: Quarantine, proof: str, can_mute: bool) -> list[Part | None]:
+    test, scope = quarantine.entry
+    mute = (
+        Button("Mute first", Disable((test,), scope, "mute")) if can_mute and quarantine.terms.mode == "skip" else None
+    )
     return [
-        line(_name(test), " is ", words.hold(hold), f", and {proof}"),
+        line(_name(test), " is ", words.quarantine(quarantine), f", and {proof}"),
         buttons(mute, Button("Enable", Enable((test,), scope))),
     ]
 
 
-def _expiring(hold: Hold) -> list[Part | None]:
-    return [line(_name(hold.entry.test), " is ", words.hold(hold)), changes.extend_buttons(hold.issue)]
-
-
-def _long_disabled(hold: Hold, age: float) -> list[Part | None]:
-    test, scope = hold.entry
-    claim = Button("Claim", Triage(test, "claim")) if hold.issue.kind == "tests" else None
+def _expiring(quarantine: Quarantine) -> list[Part | None]:
     return [
-        line(_name(test), " has been ", words.hold(hold), f" for {words.length(age)}"),
-        buttons(claim, Button("Enable", Enable((test,), scope, kind=hold.issue.kind))),
+        line(_name(quarantine.entry.test), " is ", words.quarantine(quarantine)),
+        changes.extend_buttons(quarantine.issue),
+    ]
+
+
+def _long_disabled(quarantine: Quarantine, age: float) -> list[Part | None]:
+    test, scope = quarantine.entry
+    claim = Button("Claim", Triage(test, "claim")) if quarantine.issue.kind == "tests" else None
+    return [
+        line(_name(test), " has been ", words.quarantine(quarantine), f" for {words.length(age)}"),
+        buttons(claim, Button("Enable", Enable((test,), scope, kind=quarantine.issue.kind))),
     ]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bot.messages import lists, words
 from bot.messages.parts import Bold, Button, Divider, Line, Message, Note, Part, Title, When, buttons, line, message
 from bot.rules.commands.intents import Say
-from bot.rules.disables.listing import Hold
+from bot.rules.disables.listing import Quarantine
 from bot.rules.verdicts.verdict import Verdict
 from flakeward_ci.identity import Test
 
@@ -43,8 +43,8 @@ class Home(NamedTuple):
     set_up: SetUp
     obstacle: str
     platforms: Sequence[Health]
-    holds: Sequence[Hold]
-    my_holds: Sequence[Hold]
+    quarantines: Sequence[Quarantine]
+    my_quarantines: Sequence[Quarantine]
     my_flaky: Sequence[tuple[Test, Sequence[Verdict]]]
     my_flaky_total: int
 
@@ -55,8 +55,8 @@ def home(facts: Home) -> Message:
         buttons(*(Button(name, Say(f"home in {name}")) for name in facts.other_repos)),
         None if all(facts.set_up) else _checklist(facts.set_up),
         _health(facts) if facts.platforms else None,
-        _mine(facts) if facts.platforms or facts.holds else None,
-        _disabled(facts.holds) if facts.platforms or facts.holds else None,
+        _mine(facts) if facts.platforms or facts.quarantines else None,
+        _disabled(facts.quarantines) if facts.platforms or facts.quarantines else None,
     )
 
 
@@ -86,16 +86,16 @@ def _health(facts: Home) -> list[Part | None]:
 
 
 def _mine(facts: Home) -> list[Part | None]:
-    held = {hold.entry.test for hold in facts.my_holds[:SHOWN]}
-    rows = [part for hold in facts.my_holds[:SHOWN] for part in lists.hold_row(hold)]
+    held = {quarantine.entry.test for quarantine in facts.my_quarantines[:SHOWN]}
+    rows = [part for quarantine in facts.my_quarantines[:SHOWN] for part in lists.quarantine_row(quarantine)]
     rows += [part for test, verdicts in facts.my_flaky if test not in held for part in lists.flaky_row(test, verdicts)]
     return [
         Divider(),
         line(Bold("Mine")),
         *(rows or [line("Nothing. Tests that you claim, disable or own show here.")]),
         buttons(
-            Button(f"All {len(facts.my_holds):,} that are disabled", Say("list mine"))
-            if facts.my_holds[SHOWN:]
+            Button(f"All {len(facts.my_quarantines):,} that are disabled", Say("list mine"))
+            if facts.my_quarantines[SHOWN:]
             else None,
             Button(f"All {facts.my_flaky_total:,} that are flaky", Say("top mine"))
             if facts.my_flaky_total > SHOWN
@@ -104,10 +104,10 @@ def _mine(facts: Home) -> list[Part | None]:
     ]
 
 
-def _disabled(holds: Sequence[Hold]) -> list[Part | None]:
+def _disabled(quarantines: Sequence[Quarantine]) -> list[Part | None]:
     return [
         Divider(),
-        line(Bold(f"{len(holds):,} disabled, newest first" if holds else "Nothing is disabled")),
-        *(part for hold in holds[:SHOWN] for part in lists.hold_row(hold)),
-        buttons(Button(f"All {len(holds):,}", Say("list")) if holds[SHOWN:] else None),
+        line(Bold(f"{len(quarantines):,} disabled, newest first" if quarantines else "Nothing is disabled")),
+        *(part for quarantine in quarantines[:SHOWN] for part in lists.quarantine_row(quarantine)),
+        buttons(Button(f"All {len(quarantines):,}", Say("list")) if quarantines[SHOWN:] else None),
     ]

@@ -39,7 +39,7 @@ def reason(decision: Decision, tests: int) -> str:
             return f"it fails every time on {where} {words.breakage(evidence[0])}"
 
 
-def probation_reason(passes: int, isolated: bool) -> str:
+def clean_runs_reason(passes: int, isolated: bool) -> str:
     return f"it passed {passes:,} {'isolated reruns' if isolated else 'runs'} in a row"
 
 

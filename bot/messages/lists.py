@@ -9,7 +9,7 @@ from bot.messages import changes, choices, words
 from bot.messages.parts import Bold, Button, Code, Message, Note, Part, When, buttons, line, message
 from bot.rules.commands.intents import Confirm, Enable, Say, ShowStatus
 from bot.rules.disables.changes import Change
-from bot.rules.disables.listing import Hold, Issue, union_of
+from bot.rules.disables.listing import Issue, Quarantine, union_of
 from bot.rules.verdicts.verdict import Verdict
 from flakeward_ci.identity import Test
 
@@ -41,19 +41,19 @@ def paged(
     )
 
 
-def hold_row(hold: Hold) -> list[Part | None]:
-    test, kind = hold.entry.test, hold.issue.kind
+def quarantine_row(quarantine: Quarantine) -> list[Part | None]:
+    test, kind = quarantine.entry.test, quarantine.issue.kind
     return [
-        line(words.names((test,), kind), " · ", words.hold(hold)),
+        line(words.names((test,), kind), " · ", words.quarantine(quarantine)),
         buttons(
-            Button("Enable", Enable((test,), hold.entry.platforms, kind=kind)),
+            Button("Enable", Enable((test,), quarantine.entry.platforms, kind=kind)),
             Button("Status", ShowStatus(test)) if kind == "tests" else None,
         ),
     ]
 
 
-def disabled(holds: Sequence[Hold], page: Page) -> Message:
-    return paged(f"{len(holds):,} disabled", "Nothing is disabled.", holds, hold_row, page)
+def disabled(quarantines: Sequence[Quarantine], page: Page) -> Message:
+    return paged(f"{len(quarantines):,} disabled", "Nothing is disabled.", quarantines, quarantine_row, page)
 
 
 def flaky_row(test: Test, verdicts: Sequence[Verdict]) -> list[Part | None]:

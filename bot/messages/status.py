@@ -24,7 +24,7 @@ from bot.messages.parts import (
 )
 from bot.rules.commands.intents import Disable, Enable, Triage
 from bot.rules.disables.changes import Actor, Change
-from bot.rules.disables.listing import Hold
+from bot.rules.disables.listing import Quarantine
 from bot.rules.verdicts.verdict import Verdict, scope_of
 from flakeward_ci.identity import Test
 
@@ -36,7 +36,7 @@ class OnPlatform(NamedTuple):
     failures: int
     successes: int
     recent: Sequence[str]
-    hold: Hold | None
+    quarantine: Quarantine | None
 
 
 class SeenError(NamedTuple):
@@ -62,7 +62,7 @@ class Status(NamedTuple):
     platforms: Sequence[OnPlatform]
     errors: Sequence[SeenError]
     daily_failures: Sequence[tuple[float, int]]
-    holds: Sequence[Hold]
+    quarantines: Sequence[Quarantine]
     last_change: Change | None
     outlook: Outlook | None
     owners: Sequence[str]
@@ -76,8 +76,8 @@ def status(facts: Status) -> Message:
     bars = tuple((f"{datetime.fromtimestamp(day, UTC):%b %d}", count) for day, count in facts.daily_failures)
     return message(
         line(_summary(facts.test, verdicts)),
-        standing(facts.holds),
-        _last_change(facts.last_change) if facts.holds else None,
+        standing(facts.quarantines),
+        _last_change(facts.last_change) if facts.quarantines else None,
         _outlook(facts.outlook) if facts.outlook else None,
         _people(facts),
         Divider() if facts.platforms else None,
@@ -117,8 +117,8 @@ def triage_buttons(test: Test) -> list[Button]:
     ]
 
 
-def standing(holds: Sequence[Hold]) -> Line:
-    return changes.now_stands(holds) if holds else line("It is not disabled.")
+def standing(quarantines: Sequence[Quarantine]) -> Line:
+    return changes.now_stands(quarantines) if quarantines else line("It is not disabled.")
 
 
 def _summary(test: Test, verdicts: Sequence[Verdict]) -> list[Span]:
@@ -151,7 +151,7 @@ def evidence(verdict: Verdict) -> list[Span]:
 
 def _platform(row: OnPlatform) -> list[Part]:
     verdict = row.verdict
-    held = f" · {words.state(row.hold.terms)}" if row.hold else ""
+    held = f" · {words.state(row.quarantine.terms)}" if row.quarantine else ""
     counts = f"{words.count(row.failures, 'failure')}, {words.count(row.successes, 'success', 'successes')}"
     strip = "".join(_MARKS[mark] for mark in row.recent)
     heading = line(Bold(words.platform(verdict.platform)), f": {verdict.state} ", evidence(verdict), held)
@@ -193,7 +193,7 @@ def _reproduce(test: Test) -> list[Part]:
 
 def _actions(facts: Status) -> list[Button | None]:
     tests = (facts.test,)
-    failing = [row.verdict for row in facts.platforms if row.verdict.state != "healthy" and not row.hold]
+    failing = [row.verdict for row in facts.platforms if row.verdict.state != "healthy" and not row.quarantine]
     scope = scope_of(failing)
     flaky = bool(failing) and all(verdict.state == "flaky" for verdict in failing)
     troubled = any(row.verdict.state != "healthy" for row in facts.platforms)
@@ -201,8 +201,8 @@ def _actions(facts: Status) -> list[Button | None]:
     return [
         choices.act_button(Disable(tests, scope, "mute")) if flaky and facts.can_mute else None,
         choices.act_button(Disable(tests, scope)) if failing else None,
-        choices.act_button(Enable(tests)) if facts.holds else None,
-        claim if troubled or facts.holds else None,
+        choices.act_button(Enable(tests)) if facts.quarantines else None,
+        claim if troubled or facts.quarantines else None,
         snooze if flaky and not facts.set_aside else None,
         dismiss if any(row.verdict.state == "flaky" for row in facts.platforms) and not facts.set_aside else None,
     ]

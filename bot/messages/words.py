@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from bot.messages.parts import Code, Line, Link, Message, Person, Span, When, line, message
 from bot.rules.disables.changes import Actor
-from bot.rules.disables.listing import Hold, Issue, Kind, Scope, Terms
+from bot.rules.disables.listing import Issue, Kind, Quarantine, Scope, Terms
 from bot.rules.durations import DAY, HOUR, MINUTE
 from bot.rules.verdicts.odds import interval
 from bot.rules.verdicts.verdict import Verdict
@@ -100,7 +100,7 @@ def in_brackets(issue: Issue) -> list[Span]:
     return [" (", issue_link(issue), ")"] if issue.number else []
 
 
-def hold(held: Hold) -> list[Span]:
+def quarantine(held: Quarantine) -> list[Span]:
     where = f" on {scope(held.entry.platforms)}" if held.issue.kind == "tests" else ""
     broken = listed(map(platform, held.broken_on))
     suspended = broken and f", but that excuses nothing on {broken} while it is broken there"

@@ -11,7 +11,7 @@ from bot.history.ownership import set_aside
 from bot.messages import explanations as say
 from bot.messages.explanations import Blamed, Explanation, FixProof
 from bot.messages.parts import Message
-from bot.rules.disables.listing import Hold
+from bot.rules.disables.listing import Quarantine
 from bot.rules.durations import DAY
 from bot.rules.jobs.job import job_covers
 from bot.rules.jobs.workflow_runs import PullRequest, WorkflowRun, unexplained
@@ -60,14 +60,14 @@ def explain_pull(repo: Repo, number: int, pull: PullRequest | None) -> Explanati
 def _explain(
     repo: Repo, commit: str, stored: Sequence[ReportRow], runs: Sequence[WorkflowRun] | None, pr: int
 ) -> Explanation:
-    holds = issue_store.all_holds(repo)
-    fixing = ci_list.fixing_holds(repo, pr, holds)
+    quarantines = issue_store.all_quarantines(repo)
+    fixing = ci_list.fixing_quarantines(repo, pr, quarantines)
     failing = list(_still_failing(repo, [report for report in stored if not report.repeats]))
     silent = None
     if runs is not None:
         silent = [job for run in runs for job in unexplained(run, {r.job for r, _ in failing if r.run == str(run.id)})]
-    blamed = list(_blame(repo, failing[:_MOST_EXAMINED], holds, fixing))
-    proofs = [_proof(repo, hold, stored) for hold in fixing]
+    blamed = list(_blame(repo, failing[:_MOST_EXAMINED], quarantines, fixing))
+    proofs = [_proof(repo, quarantine, stored) for quarantine in fixing]
     return Explanation(commit, blamed, max(len(failing) - _MOST_EXAMINED, 0), silent, proofs)
 
 
@@ -77,7 +77,7 @@ def _still_failing(repo: Repo, stored: Sequence[ReportRow]) -> Iterator[tuple[Re
     for row in reports.never_passed_in(repo.db, (report.id for report in stored)):
         failing[row.report_id].append(row)
     for report in (report for report in stored if report.id in failing):
-        later = [r.ran for r in stored if (r.lane_id, r.job) == (report.lane_id, report.job) and _redoes(r, report)]
+        later = [r.ran for r in stored if (r.config_id, r.job) == (report.config_id, report.job) and _redoes(r, report)]
         again = sets.load(repo.db, later).values()
         yield from ((report, row) for row in failing[report.id] if not any(row.test_id in ran for ran in again))
 
@@ -87,34 +87,39 @@ def _redoes(later: ReportRow, report: ReportRow) -> bool:
 
 
 def _blame(
-    repo: Repo, failing: Sequence[tuple[ReportRow, FailureRow]], holds: Sequence[Hold], fixing: Sequence[Hold]
+    repo: Repo,
+    failing: Sequence[tuple[ReportRow, FailureRow]],
+    quarantines: Sequence[Quarantine],
+    fixing: Sequence[Quarantine],
 ) -> Iterator[Blamed]:
     test_ids = [failure.test_id for _, failure in failing]
     tests, verdicts = trunk.tests_by_id(repo, test_ids), trunk.stored_verdicts(repo, test_ids)
     histories, since = trunk.Histories(repo, repo.now()), repo.now() - _LATELY
-    unstable = [hold.entry.test.name for hold in holds if hold.issue.kind == "unstable"]
-    active = [lane for lane in histories.lanes.values() if failing and rounds.span(repo.db, lane.id)[1] >= since]
+    unstable = [quarantine.entry.test.name for quarantine in quarantines if quarantine.issue.kind == "unstable"]
+    active = [
+        config for config in histories.configs.values() if failing and rounds.span(repo.db, config.id)[1] >= since
+    ]
     for report, failure in failing:
-        test, platform = tests[failure.test_id], histories.lanes[report.lane_id].platform
-        lanes = [lane for lane in active if lane.platform == platform and not lane.isolated]
+        test, platform = tests[failure.test_id], histories.configs[report.config_id].platform
+        configs = [config for config in active if config.platform == platform and not config.isolated]
         verdict = next((v for v in verdicts[failure.test_id] if v.platform == platform and v.last_at >= since), None)
         seen = Trunk(
             None if verdict and not verdict.breakage and set_aside(repo, test) == "dismiss" else verdict,
-            sum(run[2] >= since for lane in lanes for run in histories.runs_of(lane.id, failure.test_id)),
-            bool(lanes),
+            sum(run[2] >= since for config in configs for run in histories.runs_of(config.id, failure.test_id)),
+            bool(configs),
             {sighting.signature for sighting in histories.sightings(failure.test_id) if sighting.at >= since},
         )
-        claims_fix = any(hold.entry.test.covers(test) for hold in fixing)
+        claims_fix = any(quarantine.entry.test.covers(test) for quarantine in fixing)
         kind = blame(failure.signature, seen, any(job_covers(name, report.job) for name in unstable), claims_fix)
         yield Blamed(kind, test, platform, reports.error(repo.db, failure.error_id)[0], report.url, seen, claims_fix)
 
 
-def _proof(repo: Repo, hold: Hold, stored: Sequence[ReportRow]) -> FixProof:
+def _proof(repo: Repo, quarantine: Quarantine, stored: Sequence[ReportRow]) -> FixProof:
     """Only passes on the platforms where the test was disabled count."""
-    test_ids, lanes = search.ids_of(repo, hold.entry.test), reports.lanes(repo.db, repo.id)
-    relevant = [r for r in stored if applies(hold.entry.platforms, lanes[r.lane_id].tags)]
+    test_ids, configs = search.ids_of(repo, quarantine.entry.test), reports.configs(repo.db, repo.id)
+    relevant = [r for r in stored if applies(quarantine.entry.platforms, configs[r.config_id].tags)]
     ran = sets.load(repo.db, (report.ran for report in relevant))
     passes = sum(max(report.repeats, 1) for report in relevant if any(i in ran[report.ran] for i in test_ids))
     failures = sum(row.tries for r in relevant for row in reports.failures_in(repo.db, r.id) if row.test_id in test_ids)
-    rate = ci_list.flake_rate(repo, hold)
-    return FixProof(hold.issue.number or 0, hold.entry.test, passes, failures, rate)
+    rate = ci_list.flake_rate(repo, quarantine)
+    return FixProof(quarantine.issue.number or 0, quarantine.entry.test, passes, failures, rate)

@@ -13,7 +13,7 @@ def do_chores(repo: Repo) -> None:
     watchdog.watch(repo)
     expiry.tend_expiries(repo)
     if repo.now() - (repo.fact("hourly_chores_at") or 0) > HOUR:
-        enabling.end_probations(repo)
+        enabling.enable_after_clean_runs(repo)
         enqueue(repo, Prune(repo.id))
         repo.remember("hourly_chores_at", repo.now())
     digest.send_due(repo)

@@ -9,10 +9,10 @@ from storage import catalog, verdicts
 
 def warm(repo: Repo) -> None:
     histories = trunk.Histories(repo, repo.now())
-    for lane_id in histories.lanes:
-        histories.runs_of(lane_id, 0)
+    for config_id in histories.configs:
+        histories.runs_of(config_id, 0)
     trunk.tests_by_id(repo, verdicts.troubled(repo.db, repo.id))
     catalog.vocabulary(repo.db, repo.id)
-    for hold in issue_store.all_holds(repo):
-        search.disabled_ids(repo, hold.entry.test)
-        with_errors(repo, hold)
+    for quarantine in issue_store.all_quarantines(repo):
+        search.disabled_ids(repo, quarantine.entry.test)
+        with_errors(repo, quarantine)

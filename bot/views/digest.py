@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from bot.automation.clean_runs import Probation
+from bot.automation.clean_runs import CleanRuns
 from bot.core import posts
 from bot.core.context import Repo
 from bot.core.settings import Digest
@@ -16,7 +16,7 @@ from bot.messages.digest import News, Troubled
 from bot.messages.parts import Message
 from bot.messages.words import state
 from bot.rules.disables import listing
-from bot.rules.disables.listing import Hold
+from bot.rules.disables.listing import Quarantine
 from bot.rules.durations import DAY
 from bot.rules.schedule import latest_period
 from bot.rules.verdicts.verdict import RECENT, Verdict
@@ -66,10 +66,10 @@ def preview(repo: Repo) -> Message:
 class _Gathered:
     def __init__(self, repo: Repo, schedule: Digest | None, told: dict[str, str]) -> None:
         self._repo, self._schedule, self._told, self._now = repo, schedule, told, repo.now()
-        self._owners, self._holds = Owners(repo), issue_store.all_holds(repo)
-        self._by_name: defaultdict[str, list[Hold]] = defaultdict(list)
-        for hold in self._holds:
-            self._by_name[hold.entry.test.name].append(hold)
+        self._owners, self._quarantines = Owners(repo), issue_store.all_quarantines(repo)
+        self._by_name: defaultdict[str, list[Quarantine]] = defaultdict(list)
+        for quarantine in self._quarantines:
+            self._by_name[quarantine.entry.test.name].append(quarantine)
         self._dismissed, self._snoozed = repo.facts("dismiss/"), repo.facts("snooze/")
         self.news = News()
         self.telling: dict[str, str] = {}
@@ -84,7 +84,7 @@ class _Gathered:
         repo = self._repo
         flaky, this_week, last_week = verdicts.trend(repo.db, repo.id, self._now - RECENT, self._now - _WEEK)
         return say.digest(
-            repo.name, self.news, say.Trend(flaky, this_week, last_week, len(self._holds)), not repo.skip_only
+            repo.name, self.news, say.Trend(flaky, this_week, last_week, len(self._quarantines)), not repo.skip_only
         )
 
     def _is_news(self, key: str, value: object) -> bool:
@@ -112,13 +112,15 @@ class _Gathered:
             test, bad = tests[test_id], sorted((v for v in stored[test_id] if v.state == wanted), key=_worst_first)
             if bad and self._is_ours(test, [verdict.platform for verdict in bad]):
                 named = self._by_name[test.name] + self._by_name[test.family]
-                holds = [listing.in_force(named, test, [verdict.platform]) for verdict in bad]
-                found[test_id] = Troubled(test, bad, state(holds[0].terms) if holds[0] and all(holds) else "")
+                quarantines = [listing.in_force(named, test, [verdict.platform]) for verdict in bad]
+                found[test_id] = Troubled(
+                    test, bad, state(quarantines[0].terms) if quarantines[0] and all(quarantines) else ""
+                )
         return found
 
     def _add_flaky(self) -> None:
         repo = self._repo
-        # It came back if its present spell began after it was last told of.
+        # It came back if its present episode began after it was last told of.
         began = verdicts.flaky_since(repo.db, repo.id, self._now - RECENT)
         woken = trunk.ids_named(repo, [key for key, until in self._snoozed.items() if until <= self._now])
         untold = [i for i, since in began.items() if since > float(self._told.get(f"flaky/{i}", "-inf")) or i in woken]
@@ -137,17 +139,21 @@ class _Gathered:
                 self.news.broken.append(troubled)
 
     def _add_disabled(self) -> None:
-        for progress in Probation(self._repo).passed():
-            if self._is_ours(*progress.hold.entry) and self._is_news(
-                f"ready/{_key(progress.hold)}", progress.hold.issue.changed_at
+        for progress in CleanRuns(self._repo).passed():
+            if self._is_ours(*progress.quarantine.entry) and self._is_news(
+                f"ready/{_key(progress.quarantine)}", progress.quarantine.issue.changed_at
             ):
-                self.news.ready.append((progress.hold, judgement.probation_reason(progress.passes, progress.isolated)))
-        for hold in self._holds:
-            expires, age = hold.terms.expires, self._now - (hold.issue.disabled_at or self._now)
-            if expires and expires - self._now < _EXPIRING and self._is_ours(*hold.entry):
-                self.news.expiring += [hold] if self._is_news(f"expiring/{hold.issue.id}", expires) else []
-            elif not expires and age >= _LONG and self._is_ours(*hold.entry):
-                self.news.long_disabled += [(hold, age)] if self._is_news(f"long/{_key(hold)}", age // _LONG) else []
+                self.news.ready.append(
+                    (progress.quarantine, judgement.clean_runs_reason(progress.passes, progress.isolated))
+                )
+        for quarantine in self._quarantines:
+            expires, age = quarantine.terms.expires, self._now - (quarantine.issue.disabled_at or self._now)
+            if expires and expires - self._now < _EXPIRING and self._is_ours(*quarantine.entry):
+                self.news.expiring += [quarantine] if self._is_news(f"expiring/{quarantine.issue.id}", expires) else []
+            elif not expires and age >= _LONG and self._is_ours(*quarantine.entry):
+                self.news.long_disabled += (
+                    [(quarantine, age)] if self._is_news(f"long/{_key(quarantine)}", age // _LONG) else []
+                )
         self.news.long_disabled.sort(key=lambda item: -item[1])
 
     def _add_skips(self) -> None:
@@ -165,8 +171,8 @@ class _Gathered:
                 self.news.silent_for = silent_for
 
 
-def _key(hold: Hold) -> str:
-    return f"{hold.issue.id}/{key_of(hold.entry.test)}"
+def _key(quarantine: Quarantine) -> str:
+    return f"{quarantine.issue.id}/{key_of(quarantine.entry.test)}"
 
 
 def _worst_first(verdict: Verdict) -> tuple[float, ...]:

@@ -14,19 +14,22 @@ from storage import reports, rounds, verdicts
 
 
 def home(repo: Repo, actor: Actor) -> Message:
-    holds = lists.disabled(repo, lists.Filter(repo, actor, ""))
+    quarantines = lists.disabled(repo, lists.Filter(repo, actor, ""))
     mine = lists.Filter(repo, actor, "mine")
     counts = verdicts.counts(repo.db, repo.id, repo.now() - RECENT)
     last_runs: defaultdict[str, float] = defaultdict(float)
-    for lane in reports.lanes(repo.db, repo.id).values():
-        if not lane.isolated and (last := rounds.span(repo.db, lane.id)[1]):
-            last_runs[lane.platform] = max(last_runs[lane.platform], last)
+    for config in reports.configs(repo.db, repo.id).values():
+        if not config.isolated and (last := rounds.span(repo.db, config.id)[1]):
+            last_runs[config.platform] = max(last_runs[config.platform], last)
     platforms = [
         say.Health(
             platform,
             counts.get((platform, "broken"), 0),
             counts.get((platform, "flaky"), 0),
-            sum(hold.issue.kind == "tests" and applies(hold.entry.platforms, [platform]) for hold in holds),
+            sum(
+                quarantine.issue.kind == "tests" and applies(quarantine.entry.platforms, [platform])
+                for quarantine in quarantines
+            ),
             last,
         )
         for platform, last in sorted(last_runs.items())
@@ -45,8 +48,8 @@ def home(repo: Repo, actor: Actor) -> Message:
             set_up=set_up,
             obstacle=pausing.why_not_automatic(repo),
             platforms=platforms,
-            holds=holds,
-            my_holds=lists.disabled(repo, mine),
+            quarantines=quarantines,
+            my_quarantines=lists.disabled(repo, mine),
             my_flaky=[lists.flaky_details(repo, test_id) for test_id in my_flaky[: say.SHOWN]],
             my_flaky_total=len(my_flaky),
         )

@@ -12,7 +12,7 @@ from bot.messages import lists
 from bot.messages.lists import Page
 from bot.messages.parts import Message
 from bot.rules.disables.changes import Actor
-from bot.rules.disables.listing import Hold
+from bot.rules.disables.listing import Quarantine
 from bot.rules.verdicts.verdict import RECENT, Verdict
 from flakeward_ci.identity import Test
 from flakeward_ci.platforms import applies
@@ -77,10 +77,12 @@ def _read(repo: Repo, actor: Actor, command: str, text: str) -> tuple[Filter, Pa
     return Filter(repo, actor, filters), page
 
 
-def disabled(repo: Repo, wanted: Filter) -> list[Hold]:
+def disabled(repo: Repo, wanted: Filter) -> list[Quarantine]:
     """Newest first."""
     return [
-        hold for hold in reversed(issue_store.all_holds(repo)) if wanted.admits(hold.entry.test, hold.entry.platforms)
+        quarantine
+        for quarantine in reversed(issue_store.all_quarantines(repo))
+        if wanted.admits(quarantine.entry.test, quarantine.entry.platforms)
     ]
 
 

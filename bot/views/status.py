@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from bot.automation.clean_runs import Probation
+from bot.automation.clean_runs import CleanRuns
 from bot.automation.pausing import why_not_automatic
 from bot.core.context import Repo
 from bot.disables import issue_store
@@ -54,10 +54,10 @@ def _which(repo: Repo, typed: str, found: Sequence[search.Known]) -> Message:
 def status(repo: Repo, test: Test) -> Message:
     members = search.tests_covered(repo, test)
     members = {test_id: known for test_id, known in members.items() if known == test} or members
-    holds = issue_store.holds_on(repo, test)
+    quarantines = issue_store.quarantines_on(repo, test)
     if len(members) > 1:
         which = _which(repo, test.name, [search.Known(known, (test_id,)) for test_id, known in members.items()])
-        return message(say.standing(holds), which.parts)
+        return message(say.standing(quarantines), which.parts)
     test_id, test = next(iter(members.items()), (0, test))
     now = min(repo.now(), reports.newest_at(repo.db, repo.id) or 0)
     histories = Histories(repo, now)
@@ -65,15 +65,15 @@ def status(repo: Repo, test: Test) -> Message:
         v.platform: v for v in judge(histories.where_failed(test_id), now, stored_verdicts(repo, [test_id])[test_id])
     }
     by_platform: defaultdict[str, list[History]] = defaultdict(list)
-    for history in histories.in_lanes(test_id, histories.lanes.values()):
+    for history in histories.in_configs(test_id, histories.configs.values()):
         by_platform[history.platform].append(history)
     rows = [
         _on_platform(
             verdicts.get(platform, Verdict(platform, "healthy")),
-            lanes,
-            listing.in_force(holds, test, tags_of(repo, platform)),
+            configs,
+            listing.in_force(quarantines, test, tags_of(repo, platform)),
         )
-        for platform, lanes in by_platform.items()
+        for platform, configs in by_platform.items()
     ]
     rows.sort(
         key=lambda row: (
@@ -90,9 +90,9 @@ def status(repo: Repo, test: Test) -> Message:
             platforms=rows,
             errors=seen_errors(repo, histories, test_id),
             daily_failures=[(day, daily[day]) for day in (today - ago * DAY for ago in range(13, -1, -1))],
-            holds=holds,
+            quarantines=quarantines,
             last_change=next((change for change in changes if change.action in ("disable", "confirm")), None),
-            outlook=_outlook(repo, holds[0], list(verdicts.values()), changes) if holds else None,
+            outlook=_outlook(repo, quarantines[0], list(verdicts.values()), changes) if quarantines else None,
             owners=owners.of(test, [verdict.platform for verdict in verdicts.values() if verdict.state != "healthy"]),
             claimed_by=owners.claimed_by(test),
             set_aside=set_aside(repo, test),
@@ -102,37 +102,37 @@ def status(repo: Repo, test: Test) -> Message:
 
 
 def _outlook(
-    repo: Repo, hold: listing.Hold, verdicts: Sequence[Verdict], changes: Sequence[Change]
+    repo: Repo, quarantine: listing.Quarantine, verdicts: Sequence[Verdict], changes: Sequence[Change]
 ) -> say.Outlook | None:
-    if hold.terms.expires or any(verdict.breakage for verdict in verdicts):
+    if quarantine.terms.expires or any(verdict.breakage for verdict in verdicts):
         return None
-    automatic = policy.may_lift(hold, changes) and not why_not_automatic(repo)
-    flaked = [v for v in verdicts if v.flakes and applies(hold.entry.platforms, tags_of(repo, v.platform))]
-    if hold.terms.mode == "mute" and flaked:
+    automatic = policy.may_lift(quarantine, changes) and not why_not_automatic(repo)
+    flaked = [v for v in verdicts if v.flakes and applies(quarantine.entry.platforms, tags_of(repo, v.platform))]
+    if quarantine.terms.mode == "mute" and flaked:
         furthest = max(flaked, key=lambda verdict: verdict.passes_needed - verdict.passes)
         return say.Outlook(furthest.passes, furthest.passes_needed, False, automatic)
-    progress = Probation(repo).progress(hold)
+    progress = CleanRuns(repo).progress(quarantine)
     return say.Outlook(progress.passes, progress.needed, progress.isolated, automatic)
 
 
 def tags_of(repo: Repo, platform: str) -> set[str]:
     """The platforms that every job of this platform has: a ROCm job is also linux."""
-    lanes = [lane.tags for lane in reports.lanes(repo.db, repo.id).values()]
-    having = [tags for tags in lanes if platform in tags]
+    configs = [config.tags for config in reports.configs(repo.db, repo.id).values()]
+    having = [tags for tags in configs if platform in tags]
     if having or platform not in repo.platforms.names:
         return set.intersection(*having or [{platform}]) - {""}
     return set(repo.platforms.of_job("", [platform]))
 
 
-def _on_platform(verdict: Verdict, lanes: Sequence[History], hold: listing.Hold | None) -> say.OnPlatform:
-    failures = [failure for lane in lanes for failure in lane.failures]
+def _on_platform(verdict: Verdict, configs: Sequence[History], quarantine: listing.Quarantine | None) -> say.OnPlatform:
+    failures = [failure for config in configs for failure in config.failures]
     marks = {failure.run[3]: "flaked" if failure.passed else "failed" for failure in failures}
-    # Healthy lanes would push the failing lane's runs off the strip.
-    shown = [lane for lane in lanes if lane.failures] or lanes
-    recent = sorted(run for lane in shown for run in lane.runs[-_STRIP:])[-_STRIP:]
-    successes = sum(len(lane.runs) for lane in lanes) - sum(not failure.passed for failure in failures)
+    # Healthy configurations would push the failing configuration's runs off the strip.
+    shown = [config for config in configs if config.failures] or configs
+    recent = sorted(run for config in shown for run in config.runs[-_STRIP:])[-_STRIP:]
+    successes = sum(len(config.runs) for config in configs) - sum(not failure.passed for failure in failures)
     strip = [marks.get(run[3], "passed") for run in recent]
-    return say.OnPlatform(verdict, sum(failure.tries for failure in failures), successes, strip, hold)
+    return say.OnPlatform(verdict, sum(failure.tries for failure in failures), successes, strip, quarantine)
 
 
 def seen_errors(repo: Repo, histories: Histories, test_id: int) -> list[say.SeenError]:
@@ -145,7 +145,7 @@ def seen_errors(repo: Repo, histories: Histories, test_id: int) -> list[say.Seen
         say.SeenError(
             reports.error(repo.db, group[-1].error_id)[0],
             len(group),
-            sorted({histories.lanes[sighting.lane_id].platform for sighting in group}),
+            sorted({histories.configs[sighting.config_id].platform for sighting in group}),
             group[-1].at,
             next((sighting.url for sighting in reversed(group) if sighting.url), ""),
             bool(group[-1].round_id),

@@ -105,7 +105,7 @@ class Issue(Struct, omit_defaults=True):
     notice: str = ""  # The Slack post that follows this issue's progress.
 
 
-class Hold(NamedTuple):
+class Quarantine(NamedTuple):
     """An entry in force, with its issue."""
 
     issue: Issue
@@ -186,20 +186,22 @@ def effective(terms: Terms, skip_only: bool) -> Terms:
     return replace(terms, mode="skip") if skip_only else terms
 
 
-def holds(issues: Iterable[Issue], now: float, skip_only: bool) -> list[Hold]:
+def quarantines(issues: Iterable[Issue], now: float, skip_only: bool) -> list[Quarantine]:
     """An expired entry is void at once, though its issue closes a moment later."""
     return [
-        Hold(issue, entry, effective(issue.listing.terms, skip_only), issue.listing.errors)
+        Quarantine(issue, entry, effective(issue.listing.terms, skip_only), issue.listing.errors)
         for issue in issues
         if issue.listing.terms.expires is None or issue.listing.terms.expires > now
         for entry in issue.listing.entries
     ]
 
 
-def in_force(all_holds: Iterable[Hold], test: Test, job_platforms: Collection[str]) -> Hold | None:
-    """The hold that decides what a job does with the test. A skip outranks a mute."""
-    found = [h for h in all_holds if h.entry.test.covers(test) and h.applies_to(job_platforms)]
-    return min(found, key=lambda hold: (hold.terms.mode != "skip", hold.terms.automatic), default=None)
+def in_force(all_quarantines: Iterable[Quarantine], test: Test, job_platforms: Collection[str]) -> Quarantine | None:
+    """The quarantine that decides what a job does with the test. A skip outranks a mute."""
+    found = [h for h in all_quarantines if h.entry.test.covers(test) and h.applies_to(job_platforms)]
+    return min(
+        found, key=lambda quarantine: (quarantine.terms.mode != "skip", quarantine.terms.automatic), default=None
+    )
 
 
 def plan_disable(
@@ -211,10 +213,14 @@ def plan_disable(
     errors: tuple[str, ...] = (),
 ) -> list[Step]:
     """The edits that disable a test. An issue has one mode and one expiry, so other terms need another issue."""
-    current = [hold for hold in holds(issues, 0, False) if _stands_for(hold.entry.test, test)]
-    alike = [hold for hold in current if hold.terms.acts_like(terms)]
-    rivals = [hold for hold in current if not hold.terms.acts_like(terms)]
-    replaceable = [hold for hold in rivals if not hold.issue.multiple and within(hold.entry.platforms, scope)]
+    current = [quarantine for quarantine in quarantines(issues, 0, False) if _stands_for(quarantine.entry.test, test)]
+    alike = [quarantine for quarantine in current if quarantine.terms.acts_like(terms)]
+    rivals = [quarantine for quarantine in current if not quarantine.terms.acts_like(terms)]
+    replaceable = [
+        quarantine
+        for quarantine in rivals
+        if not quarantine.issue.multiple and within(quarantine.entry.platforms, scope)
+    ]
     target = next(reversed(alike or replaceable), None)
     if target is None:
         issue, edit = _reopen_or_file(issues, test, scope, terms)
@@ -247,11 +253,11 @@ def _reopen_or_file(issues: Sequence[Issue], test: Test, scope: Scope, terms: Te
 
 
 def plan_enable(issues: Sequence[Issue], test: Test, scope: Scope, universe: Collection[str]) -> list[Step]:
-    current = [hold for hold in holds(issues, 0, False) if test.covers(hold.entry.test)]
+    current = [quarantine for quarantine in quarantines(issues, 0, False) if test.covers(quarantine.entry.test)]
     return _narrow(current, scope, universe)
 
 
-def _narrow(current: Iterable[Hold], removed: Scope, universe: Collection[str]) -> list[Step]:
+def _narrow(current: Iterable[Quarantine], removed: Scope, universe: Collection[str]) -> list[Step]:
     steps: list[Step] = []
     for issue, entry, *_ in current:
         rest = without(entry.platforms, removed, universe)

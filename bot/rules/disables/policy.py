@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Literal, NamedTuple
 
 from bot.rules.disables.changes import Change
-from bot.rules.disables.listing import Hold, Scope, each_alone, within
+from bot.rules.disables.listing import Quarantine, Scope, each_alone, within
 from bot.rules.durations import DAY
 from bot.rules.verdicts.evidence import same_error
 from bot.rules.verdicts.verdict import Verdict, scope_of
@@ -27,7 +27,7 @@ class Decision(NamedTuple):
 class Situation(NamedTuple):
     test: Test
     verdicts: Sequence[Verdict]
-    holds: Sequence[Hold]
+    quarantines: Sequence[Quarantine]
     changes: Sequence[Change]  # Newest first.
     now: float
     jobs_have_platforms: bool
@@ -51,7 +51,7 @@ def to_disable(case: Situation) -> Decision | None:
     if is_overruled(case.changes) or any(verdict.breakage for verdict in case.verdicts):
         return None
     flaky = [v for v in case.verdicts if v.state == "flaky" and (v.platform or not case.jobs_have_platforms)]
-    unlisted = [v for v in flaky if not any(_lists(hold, v.platform, case) for hold in case.holds)]
+    unlisted = [v for v in flaky if not any(_lists(quarantine, v.platform, case) for quarantine in case.quarantines)]
     recent = [v for v in unlisted if case.now - v.last_at < _ENDED_AFTER]
     # Code from before an enable lacks the fix, so its flakes say nothing.
     due = [v for v in recent if v.flaked_commit_at > _enabled_at(case, v) and (v.convincing or _recurs(case, v))]
@@ -61,14 +61,14 @@ def to_disable(case: Situation) -> Decision | None:
     widespread = len(alike) >= PLATFORMS_TO_WIDEN and sum(verdict.flakes for verdict in alike) > PLATFORMS_TO_WIDEN
     if widespread and not any(_enabled_at(case, verdict) > verdict.flaked_commit_at for verdict in case.verdicts):
         return Decision("disable", case.test, (), "everywhere", alike)
-    why: Literal["again", "spread", "flaky"] = "spread" if case.holds else "flaky"
+    why: Literal["again", "spread", "flaky"] = "spread" if case.quarantines else "flaky"
     return Decision("disable", case.test, scope_of(due), "again" if _enabled_at(case, due[0]) else why, due)
 
 
-def _lists(hold: Hold, platform: str, case: Situation) -> bool:
+def _lists(quarantine: Quarantine, platform: str, case: Situation) -> bool:
     """A mute on linux covers ROCm jobs, but rocm is listed too, so that it stays when linux is fixed."""
-    tags = case.tags_of(platform) if hold.terms.mode == "skip" and not hold.terms.automatic else [platform]
-    return hold.entry.test.covers(case.test) and applies(hold.entry.platforms, tags)
+    tags = case.tags_of(platform) if quarantine.terms.mode == "skip" and not quarantine.terms.automatic else [platform]
+    return quarantine.entry.test.covers(case.test) and applies(quarantine.entry.platforms, tags)
 
 
 def _enabled_at(case: Situation, verdict: Verdict) -> float:
@@ -82,9 +82,9 @@ def _recurs(case: Situation, verdict: Verdict) -> bool:
     return bool(_enabled_at(case, verdict)) and any(same_error(old, new) for old in known for new in verdict.signatures)
 
 
-def recovered(case: Situation, hold: Hold) -> Decision | None:
-    """The platforms of a hold on which the test has passed often enough."""
-    listed = hold.entry.platforms
+def recovered(case: Situation, quarantine: Quarantine) -> Decision | None:
+    """The platforms of a quarantine on which the test has passed often enough."""
+    listed = quarantine.entry.platforms
 
     def proof_for(scope: Scope) -> list[Verdict]:
         covered = [v for v in case.verdicts if applies(scope, case.tags_of(v.platform))]
@@ -93,20 +93,22 @@ def recovered(case: Situation, hold: Hold) -> Decision | None:
         return [v for v in covered if v.flakes] if all(v.state == "healthy" for v in covered) else []
 
     proofs = {scope: proof for scope in each_alone(listed) if (proof := proof_for(scope))}
-    if not proofs or hold.entry.test.name != case.test.name:
+    if not proofs or quarantine.entry.test.name != case.test.name:
         return None
     evidence = [verdict for proof in proofs.values() for verdict in proof]
-    return Decision("enable", hold.entry.test, tuple(p for scope in proofs for p in scope), "quiet", evidence)
+    return Decision("enable", quarantine.entry.test, tuple(p for scope in proofs for p in scope), "quiet", evidence)
 
 
-def may_lift(hold: Hold, changes: Sequence[Change]) -> bool:
+def may_lift(quarantine: Quarantine, changes: Sequence[Change]) -> bool:
     """A skip that a person set is lifted only by its expiry, or by a person."""
-    return (hold.terms.automatic or hold.terms.mode == "mute") and not is_overruled(changes)
+    return (quarantine.terms.automatic or quarantine.terms.mode == "mute") and not is_overruled(changes)
 
 
-def further_errors(case: Situation, hold: Hold) -> tuple[str, ...]:
+def further_errors(case: Situation, quarantine: Quarantine) -> tuple[str, ...]:
     """An error that the muted test has now flaked with more often than any other, though it was not muted for it."""
-    if not hold.issue.listing.errors or hold.terms.mode != "mute":
+    if not quarantine.issue.listing.errors or quarantine.terms.mode != "mute":
         return ()
-    covered = [v for v in case.verdicts if v.convincing and applies(hold.entry.platforms, case.tags_of(v.platform))]
-    return tuple({v.usual_error: None for v in covered if v.usual_error not in ("", *hold.issue.listing.errors)})
+    covered = [
+        v for v in case.verdicts if v.convincing and applies(quarantine.entry.platforms, case.tags_of(v.platform))
+    ]
+    return tuple({v.usual_error: None for v in covered if v.usual_error not in ("", *quarantine.issue.listing.errors)})

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from bot.rules.disables.listing import Hold, Scope, union
+from bot.rules.disables.listing import Quarantine, Scope, union
 from bot.rules.jobs.job import iso
 from flakeward_ci.identity import Test
 from flakeward_ci.platforms import DEFAULTS, Platforms
@@ -15,36 +15,36 @@ _DEVICE_AND_DTYPE = re.compile(r"(_(cpu|cuda|xpu|mps|hpu))?_(u?int\d+|b?float\d+
 
 def export(
     form: str,
-    holds: Sequence[Hold],
-    being_fixed: Sequence[tuple[Hold, float | None]],
+    quarantines: Sequence[Quarantine],
+    being_fixed: Sequence[tuple[Quarantine, float | None]],
     platforms: Platforms,
     job_platforms: Collection[str] | None,
 ) -> dict[str, Any]:
     """`being_fixed` runs in the asking pull request, and comes with its flake rate."""
-    applying = [h for h in holds if job_platforms is None or h.applies_to(job_platforms)]
+    applying = [h for h in quarantines if job_platforms is None or h.applies_to(job_platforms)]
     if form == "flakeward":
         return {
             "platforms": job_platforms and sorted(job_platforms),
             "platform_patterns": platforms.patterns,
-            "tests": [_entry(hold) for hold in applying if hold.issue.kind == "tests"],
-            "fixing": [_entry(hold) | {"rate": rate} for hold, rate in being_fixed],
-            "jobs": [_entry(hold) for hold in holds if hold.issue.kind == "job"],
-            "unstable_jobs": [_entry(hold) for hold in holds if hold.issue.kind == "unstable"],
+            "tests": [_entry(quarantine) for quarantine in applying if quarantine.issue.kind == "tests"],
+            "fixing": [_entry(quarantine) | {"rate": rate} for quarantine, rate in being_fixed],
+            "jobs": [_entry(quarantine) for quarantine in quarantines if quarantine.issue.kind == "job"],
+            "unstable_jobs": [_entry(quarantine) for quarantine in quarantines if quarantine.issue.kind == "unstable"],
         }
     if form not in PYTORCH_FORMS:
         raise Refused(f'"{form[:50]}" is not a format. Use flakeward, {", ".join(PYTORCH_FORMS)}.')
     return PYTORCH_FORMS[form](applying)
 
 
-def _entry(hold: Hold) -> dict[str, Any]:
-    return hold.entry.test._asdict() | {
-        "platforms": hold.entry.platforms,
-        "mode": hold.terms.mode,
-        "expires": hold.terms.expires and iso(hold.terms.expires),
-        "errors": hold.errors,
-        "broken_on": hold.broken_on,
-        "issue": hold.issue.number,
-        "url": hold.issue.url,
+def _entry(quarantine: Quarantine) -> dict[str, Any]:
+    return quarantine.entry.test._asdict() | {
+        "platforms": quarantine.entry.platforms,
+        "mode": quarantine.terms.mode,
+        "expires": quarantine.terms.expires and iso(quarantine.terms.expires),
+        "errors": quarantine.errors,
+        "broken_on": quarantine.broken_on,
+        "issue": quarantine.issue.number,
+        "url": quarantine.issue.url,
     }
 
 
@@ -64,26 +64,26 @@ def pytorch_names(name: str) -> list[str]:
     return list(dict.fromkeys([name, _DEVICE_AND_DTYPE.sub("", name)]))
 
 
-def _condensed(holds: Sequence[Hold]) -> dict[str, Any]:
-    merged: dict[str, tuple[Hold, Scope]] = {}
-    for hold in sorted(holds, key=lambda hold: hold.issue.number or 0):
-        test, listed = hold.entry.test, hold.entry.platforms
+def _condensed(quarantines: Sequence[Quarantine]) -> dict[str, Any]:
+    merged: dict[str, tuple[Quarantine, Scope]] = {}
+    for quarantine in sorted(quarantines, key=lambda quarantine: quarantine.issue.number or 0):
+        test, listed = quarantine.entry.test, quarantine.entry.platforms
         scope = tuple(platform for platform in listed if platform in DEFAULTS)
         # PyTorch's CI skips everywhere when it knows none of the listed platforms.
-        if hold.issue.kind == "tests" and test.suite and (scope or not listed):
-            merged[test.label] = hold, union(merged[test.label][1] if test.label in merged else None, scope)
+        if quarantine.issue.kind == "tests" and test.suite and (scope or not listed):
+            merged[test.label] = quarantine, union(merged[test.label][1] if test.label in merged else None, scope)
     return {
         label: [str(h.issue.number or ""), h.issue.url, list(scope)] for label, (h, scope) in sorted(merged.items())
     }
 
 
-def _jobs(holds: Sequence[Hold], kind: str) -> dict[str, Any]:
+def _jobs(quarantines: Sequence[Quarantine], kind: str) -> dict[str, Any]:
     found = {}
-    for hold in holds:
-        if hold.issue.kind == kind:
-            parts = [part.strip() for part in hold.entry.test.name.split("/", 2)]
-            issue = hold.issue
-            found[hold.entry.test.name] = [
+    for quarantine in quarantines:
+        if quarantine.issue.kind == kind:
+            parts = [part.strip() for part in quarantine.entry.test.name.split("/", 2)]
+            issue = quarantine.issue
+            found[quarantine.entry.test.name] = [
                 issue.author,
                 str(issue.number or ""),
                 issue.url,
@@ -92,9 +92,9 @@ def _jobs(holds: Sequence[Hold], kind: str) -> dict[str, Any]:
     return found
 
 
-PYTORCH_FORMS: dict[str, Callable[[Sequence[Hold]], dict[str, Any]]] = {
+PYTORCH_FORMS: dict[str, Callable[[Sequence[Quarantine]], dict[str, Any]]] = {
     "pytorch": _condensed,
-    "pytorch-file": lambda holds: {label: entry[1:] for label, entry in _condensed(holds).items()},
-    "pytorch-jobs": lambda holds: _jobs(holds, "job"),
-    "pytorch-unstable": lambda holds: _jobs(holds, "unstable"),
+    "pytorch-file": lambda quarantines: {label: entry[1:] for label, entry in _condensed(quarantines).items()},
+    "pytorch-jobs": lambda quarantines: _jobs(quarantines, "job"),
+    "pytorch-unstable": lambda quarantines: _jobs(quarantines, "unstable"),
 }

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.rules.disables.listing import Hold
+from bot.rules.disables.listing import Quarantine
 from flakeward_ci.disabled import covers_error
 
 
@@ -21,8 +21,8 @@ class Outcome(NamedTuple):
 _UNREAD = "the job does not read the disabled list, or could not fetch it. Its log will say; see docs/ci.md."
 
 
-def judge(hold: Hold, seen: Seen) -> Outcome:
-    if hold.terms.mode == "skip":
+def judge(quarantine: Quarantine, seen: Seen) -> Outcome:
+    if quarantine.terms.mode == "skip":
         # A gate cannot skip a test: it lets it run, and excuses it.
         if not seen.ran or seen.shield == "gate":
             return Outcome(obeyed=True)
@@ -31,7 +31,7 @@ def judge(hold: Hold, seen: Seen) -> Outcome:
         return Outcome(cause=_UNREAD)
     if seen.failed_with is None:
         return Outcome(obeyed=seen.ran and seen.shield in ("plugin", "gate"))
-    if seen.shield in ("plugin", "gate") and not covers_error(hold.errors, seen.failed_with):
+    if seen.shield in ("plugin", "gate") and not covers_error(quarantine.errors, seen.failed_with):
         return Outcome(cause="it failed with an error that it was not muted for, which may be a real bug.")
     if seen.shield:
         return Outcome(obeyed=True)

@@ -119,12 +119,12 @@ def trunk_branches(default_branch: str | None) -> tuple[str, ...]:
 
 def job_covers(listed: str, job: str) -> bool:
     """Whether `workflow / platform / job (config)`, whose later parts may be missing, takes in this job."""
-    listed, job = lane_name(listed).lower(), lane_name(job).lower()
+    listed, job = config_name(listed).lower(), config_name(job).lower()
     return bool(listed) and (job == listed or job.startswith((f"{listed} /", f"{listed} (")))
 
 
 @lru_cache(maxsize=4096)
-def lane_name(job: str) -> str:
+def config_name(job: str) -> str:
     """The job's name without its shard. A lone number stays, because it may be a version."""
     name = _NUMBERED_SHARD.sub(lambda shard: "" if 0 < int(shard[1][:9]) <= int(shard[2][:9]) else shard[0], job)
     name = re.sub(r"(?<=\()[, ]+|[, ]+(?=[,)])", "", _OTHER_SHARD.sub("", name))

@@ -50,7 +50,7 @@ def job_of_artifact(run: WorkflowRun, name: str, created_at: float) -> Job:
     attempt = int(named_attempt[1]) if named_attempt else attempt
     bare_name = name.replace(named_attempt[0], "") if named_attempt else name
     maker = _maker(bare_name, [job for job in running if job.attempt == attempt], run.jobs)
-    # An id or a hash in the name would give each run a lane of its own.
+    # An id or a hash in the name would give each run a configuration of its own.
     fallback = re.sub(r"[-_ .]?\b[0-9a-f]{7,}\b|_\d{7,}", "", bare_name)
     return Job(
         commit=run.commit,

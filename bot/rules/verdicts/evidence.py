@@ -1,6 +1,6 @@
 """Sorts a test's trunk failures into flakes and breakages.
 
-Runs are compared only within a lane: a test that passes on one configuration and fails on another is not flaky.
+Runs are compared only within a configuration: a test that passes on one and fails on another is not flaky.
 """
 
 from bisect import bisect_left
@@ -13,8 +13,8 @@ from typing import Literal, NamedTuple
 
 from bot.rules.verdicts.odds import chance_of_run
 
-# The commit's time and hash, then the run's own time, id and set. A lane's runs are sorted, so in commit order.
-Run = tuple[float, str, float, int, int]
+# The commit's time and hash, then the run's own time, id and set. Sorted rounds are in commit order.
+Round = tuple[float, str, float, int, int]
 
 # A streak is a breakage if the test's own flakiness would give it less often than this.
 UNLIKELY_STREAK = 1e-5
@@ -27,7 +27,7 @@ _RUNS_TO_BE_SPARED = 20
 
 
 class Failure(NamedTuple):
-    run: Run
+    run: Round
     at: float
     tries: int
     passed: bool
@@ -37,9 +37,9 @@ class Failure(NamedTuple):
 
 
 class History(NamedTuple):
-    lane: str
+    config: str
     platform: str
-    runs: Sequence[Run]
+    runs: Sequence[Round]
     failures: Sequence[Failure]
 
     def runs_between(self, start: float, end: float = inf) -> int:
@@ -86,7 +86,7 @@ def weigh(histories: Sequence[History]) -> Evidence:
     flakes: list[Flake] = []
     streaks: list[Streak] = []
     for history in histories:
-        _sort_lane(history, flakes, streaks)
+        _sort_config(history, flakes, streaks)
     flakes += _flakes_between_passes(flakes, [streak for streak in streaks if streak.ended])
     flakes.sort(key=lambda flake: flake.failure.run)
     ongoing = [streak for streak in streaks if not streak.ended]
@@ -94,7 +94,7 @@ def weigh(histories: Sequence[History]) -> Evidence:
     return Evidence(flakes, broken, [streak for streak in ongoing if not any(streak is other for other in broken)])
 
 
-def _sort_lane(history: History, flakes: list[Flake], streaks: list[Streak]) -> None:
+def _sort_config(history: History, flakes: list[Flake], streaks: list[Streak]) -> None:
     """A failure on a commit that also passed is a flake. The others are joined into streaks."""
     runs = history.runs
     previous_end = -1
@@ -124,7 +124,7 @@ def _flakes_between_passes(proven: Sequence[Flake], ended: Sequence[Streak]) -> 
         # Each platform needs its own proof: a test that flakes on one can still break on all.
         support = Counter(flake.history.platform for flake in alike)
         for platform in {streak.history.platform for streak in streaks}:
-            support[platform] += _spells(streak for streak in streaks if streak.history.platform == platform) - 1
+            support[platform] += _episodes(streak for streak in streaks if streak.history.platform == platform) - 1
         proven_on = {flake.history.platform for flake in alike}
         lone = {id(streak) for streak in _lone(streaks)}
         kept = [
@@ -139,8 +139,8 @@ def _flakes_between_passes(proven: Sequence[Flake], ended: Sequence[Streak]) -> 
     return found
 
 
-def _spells(streaks: Iterable[Streak]) -> int:
-    """Streaks on several lanes at once are one event."""
+def _episodes(streaks: Iterable[Streak]) -> int:
+    """Streaks on several configurations at once are one event."""
     count, reached = 0, -inf
     for streak in sorted(streaks, key=lambda streak: streak.start):
         count += streak.start > reached
@@ -149,16 +149,16 @@ def _spells(streaks: Iterable[Streak]) -> int:
 
 
 def _lone(streaks: Sequence[Streak]) -> list[Streak]:
-    """One failed try between passes. On several lanes at once, that is a commit and its revert."""
-    lanes_hit = Counter(streak.start for streak in streaks)
+    """One failed try between passes. On several configurations at once, that is a commit and its revert."""
+    configs_hit = Counter(streak.start for streak in streaks)
     single = [streak for streak in streaks if len(streak.failures) == 1 and streak.failures[0].tries == 1]
-    return [streak for streak in single if streak.last_good and lanes_hit[streak.start] == 1]
+    return [streak for streak in single if streak.last_good and configs_hit[streak.start] == 1]
 
 
 def _plausible(streaks: Sequence[Streak], proven: Sequence[Flake]) -> list[Streak]:
     """Drops, longest first, the streaks that the shorter ones cannot explain."""
     since = min([*(streak.start for streak in streaks), *(flake.failure.run[0] for flake in proven)])
-    runs = sum(history.runs_between(since) for history in _lanes([*streaks, *proven]))
+    runs = sum(history.runs_between(since) for history in _configs([*streaks, *proven]))
     kept = sorted(streaks, key=lambda streak: streak.commits)
     while kept and kept[-1].commits > 1:
         longest = kept[-1]
@@ -169,7 +169,7 @@ def _plausible(streaks: Sequence[Streak], proven: Sequence[Flake]) -> list[Strea
     return kept
 
 
-def _lanes(found: Iterable[Flake | Streak]) -> list[History]:
+def _configs(found: Iterable[Flake | Streak]) -> list[History]:
     return list({id(item.history): item.history for item in found}.values())
 
 
@@ -215,10 +215,10 @@ def _is_breakage(streak: Streak, flakes: Sequence[Flake], ongoing: Sequence[Stre
     # Flakes elsewhere explain a streak only while they are too new to show that this platform is spared.
     if here or (alike and streak.history.runs_between(alike[0].failure.run[0], streak.start) < _RUNS_TO_BE_SPARED):
         red = len({(id(flake.history), flake.failure.run[1]) for flake in alike if flake.proof == "between"})
-        before = sum(history.runs_between(alike[0].failure.run[0], streak.start) for history in _lanes(alike))
+        before = sum(history.runs_between(alike[0].failure.run[0], streak.start) for history in _configs(alike))
         saved = sum(flake.proof != "between" for flake in alike)
         alone = _chance_of_streak(streak.commits, red, saved, before)
-        # Some lanes are always failing by chance, so their sum must be much less likely still.
+        # Some configurations are always failing by chance, so their sum must be much less likely still.
         jointly = 100 * _chance_of_streak(sum(other.commits for other in together), red, saved, before)
         return streak.commits > 2 and min(alone, jointly) < UNLIKELY_STREAK
     tries = sum(failure.tries for other in together for failure in other.failures)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from pyroaring import AbstractBitMap
 
 from bot.rules.durations import DAY
-from bot.rules.verdicts.evidence import Run, gist
+from bot.rules.verdicts.evidence import Round, gist
 from bot.rules.verdicts.verdict import Verdict
 
 # "new" is a first sighting, which counts against no test. "chronic" went on too long to be an outage.
@@ -16,7 +16,7 @@ Kind = Literal["new", "outage", "broken", "cluster", "chronic"]
 EXCUSED = ("new", "outage")
 
 SMALLEST = 5
-VARIOUS = "*"  # In place of a signature, for a crowd with many errors.
+VARIOUS = "*"  # In place of a signature, for a mass failure with many errors.
 _SMALLEST_VARIOUS = 15
 _CHRONIC_AFTER = 2 * DAY
 _CHRONIC_SHARE = 0.05
@@ -24,8 +24,8 @@ _NEIGHBOURS = 4
 _MOST_ERRORS = 3
 
 
-class Crowd(NamedTuple):
-    lane_id: int
+class MassFailure(NamedTuple):
+    config_id: int
     round_id: int
     commit_at: float
     tests: AbstractBitMap
@@ -34,7 +34,7 @@ class Crowd(NamedTuple):
 
 
 def find_crowds(signatures: Mapping[int, str], expected: Collection[int], ran: int) -> dict[str, list[int]]:
-    """A job's failing tests, grouped by the gist of their errors. Failures that were expected make no crowd."""
+    """A job's failing tests, grouped by the gist of their errors. Failures that were expected make no mass failure."""
     groups: defaultdict[str, list[int]] = defaultdict(list)
     for test_id, signature in signatures.items():
         groups[gist(signature)].append(test_id)
@@ -55,52 +55,52 @@ def is_expected(signature: str, platform: str, verdicts: Iterable[Verdict]) -> b
     )
 
 
-RunsOf = Callable[[int, int], Sequence[Run]]  # By lane and test.
+RunsOf = Callable[[int, int], Sequence[Round]]  # By configuration and test.
 _STRONGEST_LAST = ["new", "outage", "cluster", "broken"]
 
 
-def classify(crowds: Sequence[Crowd], runs_of: RunsOf) -> list[Kind]:
-    """Takes the crowds with one error, in commit order."""
+def classify(crowds: Sequence[MassFailure], runs_of: RunsOf) -> list[Kind]:
+    """Takes the mass failures with one error, in commit order."""
     kinds: list[Kind] = ["new"] * len(crowds)
     struck = {crowd.round_id for crowd in crowds}
-    by_lane: defaultdict[int, list[int]] = defaultdict(list)
+    by_config: defaultdict[int, list[int]] = defaultdict(list)
     for position, later in enumerate(crowds):
-        for earlier in {*by_lane[later.lane_id][-_NEIGHBOURS:], *range(max(position - _NEIGHBOURS, 0), position)}:
+        for earlier in {*by_config[later.config_id][-_NEIGHBOURS:], *range(max(position - _NEIGHBOURS, 0), position)}:
             if kind := _relation(crowds[earlier], later, runs_of, struck):
                 for at in (earlier, position):
                     kinds[at] = max(kinds[at], kind, key=_STRONGEST_LAST.index)
-        by_lane[later.lane_id].append(position)
+        by_config[later.config_id].append(position)
     for position in _chronic(crowds):
         kinds[position] = "chronic" if kinds[position] in EXCUSED else kinds[position]
     return kinds
 
 
-def _relation(first: Crowd, second: Crowd, runs_of: RunsOf, struck: set[int]) -> Kind | None:
-    same_lane = first.lane_id == second.lane_id
+def _relation(first: MassFailure, second: MassFailure, runs_of: RunsOf, struck: set[int]) -> Kind | None:
+    same_config = first.config_id == second.config_id
     same_set = first.tests.jaccard_index(second.tests) >= 0.6
     still_failing = first.never_passed & second.never_passed
     lasting = len(still_failing) >= 0.95 * len(first.tests)
     if not (same_set or lasting):
-        return "outage" if same_lane and second.commit_at - first.commit_at <= DAY else None
-    runs = runs_of(first.lane_id, (still_failing or first.tests & second.tests).min())
+        return "outage" if same_config and second.commit_at - first.commit_at <= DAY else None
+    runs = runs_of(first.config_id, (still_failing or first.tests & second.tests).min())
     between = runs[bisect_left(runs, (first.commit_at,)) : bisect_right(runs, (second.commit_at, "\U0010ffff"))]
     clean = [run[0] for run in between if run[3] not in struck]
     if any(first.commit_at < commit_at < second.commit_at for commit_at in clean):
         # When most of a job fails now and then, the cause is the job's machine.
         return "cluster" if same_set and second.share <= 0.5 else None
-    if not same_lane or first.commit_at == second.commit_at:
+    if not same_config or first.commit_at == second.commit_at:
         return None
     # A pass on the same commit shows that it ended without a fix.
     return "broken" if lasting and not clean else "outage" if clean or second.share > 0.5 else None
 
 
-def _chronic(crowds: Sequence[Crowd]) -> Iterable[int]:
+def _chronic(crowds: Sequence[MassFailure]) -> Iterable[int]:
     """A small share of a large suite that fails for days, with one common error, is just its flaky tests."""
-    spell: list[int] = []
+    episode: list[int] = []
     for position, crowd in enumerate([*crowds, None]):
-        if spell and (not crowd or crowd.commit_at - crowds[spell[-1]].commit_at > DAY):
-            if crowds[spell[-1]].commit_at - crowds[spell[0]].commit_at >= _CHRONIC_AFTER:
-                yield from spell
-            spell = []
+        if episode and (not crowd or crowd.commit_at - crowds[episode[-1]].commit_at > DAY):
+            if crowds[episode[-1]].commit_at - crowds[episode[0]].commit_at >= _CHRONIC_AFTER:
+                yield from episode
+            episode = []
         if crowd and crowd.share < _CHRONIC_SHARE:
-            spell.append(position)
+            episode.append(position)

@@ -31,12 +31,12 @@ class Recovery(NamedTuple):
         return self.quiet and self.passes >= self.needed
 
 
-def lanes_of(flakes: Sequence[Flake]) -> list[History]:
+def configs_of(flakes: Sequence[Flake]) -> list[History]:
     return list({id(flake.history): flake.history for flake in flakes}.values())
 
 
-def runs_between(lanes: Sequence[History], start: float, end: float = inf) -> int:
-    return sum(lane.runs_between(start, end) for lane in lanes)
+def runs_between(configs: Sequence[History], start: float, end: float = inf) -> int:
+    return sum(config.runs_between(start, end) for config in configs)
 
 
 def _after(flake: Flake) -> float:
@@ -56,24 +56,24 @@ def passes_needed(flakes: int, runs: int, platforms: int = 1) -> int:
     return bisect_left(range(_MOST_PASSES), True, key=lambda passes: _chance_of_quiet(passes, flakes, runs) < unlikely)
 
 
-def last_spells(flakes: Sequence[Flake]) -> dict[str, Sequence[Flake]]:
+def last_episodes(flakes: Sequence[Flake]) -> dict[str, Sequence[Flake]]:
     """By platform, the flakes since the test was last fixed there."""
     by_platform: defaultdict[str, list[Flake]] = defaultdict(list)
     for flake in flakes:
         by_platform[flake.history.platform].append(flake)
-    return {platform: _last_spell(own, flakes) for platform, own in by_platform.items()}
+    return {platform: _last_episode(own, flakes) for platform, own in by_platform.items()}
 
 
-def _last_spell(own: Sequence[Flake], everywhere: Sequence[Flake]) -> Sequence[Flake]:
-    lanes, first = lanes_of(own), 0
+def _last_episode(own: Sequence[Flake], everywhere: Sequence[Flake]) -> Sequence[Flake]:
+    configs, first = configs_of(own), 0
     for at in range(1, len(own)):
         start, end = _after(own[at - 1]), own[at].failure.run[0]
         if end - start < SHORTEST_QUIET:
             continue
-        needed = passes_needed(at - first, runs_between(lanes, own[first].failure.run[0], start))
+        needed = passes_needed(at - first, runs_between(configs, own[first].failure.run[0], start))
         # It was not fixed if it went on flaking in the same way elsewhere.
         meanwhile = (flake.failure for flake in everywhere if start < flake.failure.run[0] < end)
-        if runs_between(lanes, start, end) >= needed and sum(_same_error(own[at], f) for f in meanwhile) < 5:
+        if runs_between(configs, start, end) >= needed and sum(_same_error(own[at], f) for f in meanwhile) < 5:
             first = at
     return own[first:]
 
@@ -82,17 +82,19 @@ def _same_error(flake: Flake, failure: Failure) -> bool:
     return same_error(flake.failure.signature, failure.signature)
 
 
-def recovery(platform: str, spells: Mapping[str, Sequence[Flake]]) -> Recovery:
+def recovery(platform: str, episodes: Mapping[str, Sequence[Flake]]) -> Recovery:
     """Passes are pooled over the platforms where the test flaked with the same error, about as often."""
-    own = spells[platform]
-    pooled = [flake for name, spell in spells.items() if name == platform or _alike(own, spell) for flake in spell]
-    lanes = lanes_of(pooled)
+    own = episodes[platform]
+    pooled = [
+        flake for name, episode in episodes.items() if name == platform or _alike(own, episode) for flake in episode
+    ]
+    configs = configs_of(pooled)
     start, end = min(flake.failure.run[0] for flake in pooled), max(map(_after, pooled))
     # Failures that were no flakes are no passes either.
-    spoiled = sum(failure.run[0] >= end for lane in lanes for failure in lane.failures)
-    newest = max(lane.runs[-1][0] for lane in lanes)
-    needed = passes_needed(len(pooled), runs_between(lanes, start, end), len({lane.platform for lane in lanes}))
-    return Recovery(runs_between(lanes, end) - spoiled, needed, newest - end >= SHORTEST_QUIET)
+    spoiled = sum(failure.run[0] >= end for config in configs for failure in config.failures)
+    newest = max(config.runs[-1][0] for config in configs)
+    needed = passes_needed(len(pooled), runs_between(configs, start, end), len({config.platform for config in configs}))
+    return Recovery(runs_between(configs, end) - spoiled, needed, newest - end >= SHORTEST_QUIET)
 
 
 def _alike(one: Sequence[Flake], other: Sequence[Flake]) -> bool:
@@ -101,6 +103,7 @@ def _alike(one: Sequence[Flake], other: Sequence[Flake]) -> bool:
         return False
     since = min(one[0].failure.run[0], other[0].failure.run[0])
     (low, high), (their_low, their_high) = (
-        interval(len(spell), max(runs_between(lanes_of(spell), since), len(spell)), z=2.58) for spell in (one, other)
+        interval(len(episode), max(runs_between(configs_of(episode), since), len(episode)), z=2.58)
+        for episode in (one, other)
     )
     return low <= their_high and their_low <= high

@@ -14,9 +14,9 @@ from bot.rules.verdicts.evidence import Flake, History, Streak, same_error, usua
 State = Literal["healthy", "flaky", "broken", "unknown"]
 
 HISTORY = 90 * DAY
-ROUNDS_PER_LANE = 2000
+ROUNDS_PER_CONFIG = 2000
 FAILURES_PER_TEST = 150
-# Costs and lists cover this long. A lane that has not run the test in it says nothing about it any more.
+# Costs and lists cover this long. A configuration that has not run the test in it says nothing about it any more.
 RECENT = 14 * DAY
 # Two flakes further apart than this many runs may be the stray failures that any test has.
 RELATED_WITHIN = 120
@@ -42,7 +42,7 @@ class Verdict(Struct, omit_defaults=True):
     last_at: float = 0  # Its latest failure of any kind.
     breakage: Breakage | None = None
     review_at: float | None = None  # From then on, a pass could change the verdict.
-    # Of the latest spell of flakiness:
+    # Of the latest episode of flakiness:
     flakes: int = 0
     runs: int = 0
     since: float = 0
@@ -65,15 +65,15 @@ def scope_of(verdicts: Iterable[Verdict]) -> tuple[str, ...]:
 
 
 def judge(histories: Sequence[History], now: float, previous: Sequence[Verdict] = ()) -> list[Verdict]:
-    """Verdicts for the platforms of these lanes, which are those where the test has failed."""
+    """Verdicts for the platforms of these configurations, which are those where the test has failed."""
     evidence = weigh(histories)
-    spells = recovery.last_spells(evidence.flakes)
+    episodes = recovery.last_episodes(evidence.flakes)
     verdicts = []
     for platform in sorted({history.platform for history in histories if history.failures}):
         last_at = max(f.at for history in histories if history.platform == platform for f in history.failures)
         verdict = Verdict(platform, "healthy", last_at)
-        if platform in spells:
-            _add_flakiness(verdict, spells[platform], evidence.flakes, recovery.recovery(platform, spells), now)
+        if platform in episodes:
+            _add_flakiness(verdict, episodes[platform], evidence.flakes, recovery.recovery(platform, episodes), now)
         broken, undecided = (
             [streak for streak in streaks if streak.history.platform == platform and now - streak.end < RECENT]
             for streaks in (evidence.broken, evidence.undecided)
@@ -98,51 +98,51 @@ def _breakage(streak: Streak, earlier: Breakage | None) -> Breakage:
 
 
 def _add_flakiness(
-    verdict: Verdict, spell: Sequence[Flake], every_flake: Sequence[Flake], quiet: recovery.Recovery, now: float
+    verdict: Verdict, episode: Sequence[Flake], every_flake: Sequence[Flake], quiet: recovery.Recovery, now: float
 ) -> None:
-    first, last = spell[0].failure, spell[-1].failure
-    lanes = recovery.lanes_of(spell)
-    related = _related(spell[-1], every_flake, lanes)
-    if len(related) < 2 and all(flake.proof == "between" for flake in spell) and len(spell) < 3:
+    first, last = episode[0].failure, episode[-1].failure
+    configs = recovery.configs_of(episode)
+    related = _related(episode[-1], every_flake, configs)
+    if len(related) < 2 and all(flake.proof == "between" for flake in episode) and len(episode) < 3:
         return  # One failure between passes may be anything.
-    verdict.flakes, verdict.since, verdict.url = len(spell), first.at, last.url
+    verdict.flakes, verdict.since, verdict.url = len(episode), first.at, last.url
     verdict.flaked_commit_at = last.run[0]
     # Counting from the first flake alone would give every new flake a rate of 100%.
-    recent = min(sum(len(lane.runs) for lane in lanes), _LEAST_RUNS_FOR_A_RATE)
-    verdict.runs = max(recovery.runs_between(lanes, first.run[0]), recent, len(spell))
-    verdict.signatures = tuple(text for text, _ in Counter(f.failure.signature for f in spell).most_common(5))
-    costly = [flake.failure for flake in spell if now - flake.failure.at < RECENT]
+    recent = min(sum(len(config.runs) for config in configs), _LEAST_RUNS_FOR_A_RATE)
+    verdict.runs = max(recovery.runs_between(configs, first.run[0]), recent, len(episode))
+    verdict.signatures = tuple(text for text, _ in Counter(f.failure.signature for f in episode).most_common(5))
+    costly = [flake.failure for flake in episode if now - flake.failure.at < RECENT]
     verdict.red_jobs = sum(not failure.passed for failure in costly)
     verdict.lost_seconds = round(sum(failure.lost_seconds for failure in costly))
-    verdict.usual_error = usual_error(spell)
+    verdict.usual_error = usual_error(episode)
     verdict.passes, verdict.passes_needed = quiet.passes, quiet.needed
     if quiet.complete:
         return
-    enough = _is_enough(related) or _is_enough(_near(spell[-1], spell, lanes), more=1)
+    enough = _is_enough(related) or _is_enough(_near(episode[-1], episode, configs), more=1)
     verdict.state, verdict.convincing = "flaky", enough and _passes_cleanly(related)
     # While there are few runs, each one moves the rate.
     young = verdict.runs < 2 * _LEAST_RUNS_FOR_A_RATE
     verdict.review_at = 0 if young or (enough and not verdict.convincing) else now + _REVIEW_EVERY
 
 
-def _near(latest: Flake, flakes: Sequence[Flake], lanes: Sequence[History]) -> list[Flake]:
+def _near(latest: Flake, flakes: Sequence[Flake], configs: Sequence[History]) -> list[Flake]:
     """One flake for each commit, among those that are few runs from the latest."""
     near = {}
     for flake in sorted(flakes[-20:], key=lambda flake: flake.proof != "between"):
-        apart = recovery.runs_between(lanes, *sorted((flake.failure.run[0], latest.failure.run[0])))
+        apart = recovery.runs_between(configs, *sorted((flake.failure.run[0], latest.failure.run[0])))
         if apart <= (RELATED_WITHIN if flake.history.platform == latest.history.platform else RELATED_ELSEWHERE_WITHIN):
             near[flake.failure.run[1]] = flake
     return list(near.values())
 
 
-def _related(latest: Flake, flakes: Sequence[Flake], lanes: Sequence[History]) -> list[Flake]:
+def _related(latest: Flake, flakes: Sequence[Flake], configs: Sequence[History]) -> list[Flake]:
     """Recent flakes with the same error, here and on other platforms."""
     alike = [flake for flake in flakes if same_error(flake.failure.signature, latest.failure.signature)]
     counts = Counter(flake.history.platform for flake in alike)
     here = latest.history.platform
     if len(counts) == 2 and counts.total() - counts[here] > _ONE_PLATFORMS_OWN:
         alike = [flake for flake in alike if flake.history.platform == here]
-    return _near(latest, alike, lanes) or [latest]
+    return _near(latest, alike, configs) or [latest]
 
 
 def _is_enough(flakes: Sequence[Flake], more: int = 0) -> bool:
@@ -155,10 +155,10 @@ def _passes_cleanly(flakes: Sequence[Flake]) -> bool:
     if any(flake.proof == "between" for flake in flakes):
         return True
     since = min(flake.failure.run[0] for flake in flakes)
-    for lane in recovery.lanes_of(flakes):
-        failing = {failure.run[1] for failure in lane.failures}
+    for config in recovery.configs_of(flakes):
+        failing = {failure.run[1] for failure in config.failures}
         if any(flake.proof == "rerun" for flake in flakes):  # The newest commit's failure may be on its way.
-            failing.add(lane.runs[-1][1])
-        if any(run[1] not in failing for run in lane.runs[len(lane.runs) - lane.runs_between(since) :]):
+            failing.add(config.runs[-1][1])
+        if any(run[1] not in failing for run in config.runs[len(config.runs) - config.runs_between(since) :]):
             return True
     return False
