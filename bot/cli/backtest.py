@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 import click
 
-from bot.cli.opening import open_bot, repo_option
+from bot.cli.opening import open_bot
+from flakeward_ci.options import repo_option
 
 
 @click.command()
@@ -17,7 +18,7 @@ def backtest(repo: str | None, as_json: bool) -> None:
     from bot.automation.backtest import backtest as replay
     from bot.messages import words
     from bot.messages.judgement import reason
-    from bot.messages.plain import printable
+    from flakeward_ci.errors import printable
 
     actions: Counter[str] = Counter()
     row = "{:<22}{:<9}{:<18}{}".format

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from bot.cli.opening import open_bot, repo_option
+from bot.cli.opening import open_bot
+from flakeward_ci.options import repo_option
 from flakeward_ci.refusal import Refused
 
 if TYPE_CHECKING:

@@ -1,34 +1,13 @@
 """`flakeward ingest`."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from bot.cli.opening import open_bot, repo_option
-
-Command = TypeVar("Command", bound=Callable[..., None])
-
-
-def job_options(command: Command) -> Command:
-    options = [
-        click.option("--commit", help="The commit that the job tested."),
-        click.option("--branch", help="Its branch. Only trunk counts towards verdicts."),
-        click.option("--job", help="The job's name, from which its platforms are inferred."),
-        click.option("--run", help="The CI run's id."),
-        click.option("--attempt", help="The run's attempt, from 1."),
-        click.option("--platforms", multiple=True, help="The job's platforms, such as linux,rocm."),
-        click.option("--at", help="When the job started, as an ISO time. The default is now."),
-        click.option("--url", help="A link to the job's log."),
-        click.option("--pr", help="The pull request's number."),
-        click.option("--fork", is_flag=True, default=None, help="The code came from a fork."),
-        click.option("--isolated", is_flag=True, default=None, help="The job reran only the disabled tests."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+from bot.cli.opening import open_bot
+from flakeward_ci.options import job_options, repo_option
 
 
 @click.command()
@@ -39,8 +18,6 @@ def job_options(command: Command) -> Command:
 @click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
 def ingest(paths: tuple[Path, ...], manifest: Path | None, repo: str | None, as_json: bool, **fields: Any) -> None:
     """Read JUnit files, folders or zips into the local database."""
-    import msgspec
-
     from bot.ingest import importing
     from bot.messages import words
 
@@ -52,7 +29,7 @@ def ingest(paths: tuple[Path, ...], manifest: Path | None, repo: str | None, as_
     outcome = importing.import_jobs(target, jobs)
     counts = outcome.counts
     if as_json:
-        click.echo(json.dumps(msgspec.structs.asdict(counts)))
+        click.echo(json.dumps(vars(counts)))
         return
     click.echo(
         f"Read {words.count(counts.tests, 'result')} from {words.count(len(jobs), 'job')}: {counts.passed:,} passed, "

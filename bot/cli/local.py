@@ -9,7 +9,8 @@ from pathlib import Path
 
 import click
 
-from bot.cli.opening import open_bot, repo_option
+from bot.cli.opening import open_bot
+from flakeward_ci.options import repo_option
 from flakeward_ci.refusal import Refused
 
 

@@ -6,15 +6,15 @@ import click
 
 from bot.cli import backtest, connected, ingest, local, serve
 from flakeward_ci import cli
-from flakeward_ci.refusal import Refused
+from flakeward_ci.options import Commands
 from storage.database import StorageError, UnusableDatabase
 
 
-class _Commands(click.Group):
+class _Commands(Commands):
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
-        except (Refused, UnusableDatabase) as error:
+        except UnusableDatabase as error:
             raise click.ClickException(str(error)) from None
         except StorageError as error:
             raise click.ClickException(f"The database failed: {error}. Nothing was half stored.") from None

@@ -10,8 +10,6 @@ from flakeward_ci.refusal import Refused
 if TYPE_CHECKING:
     from bot.core.context import Bot
 
-repo_option = click.option("--repo", help="The repository, where there are several.")
-
 
 def open_bot(create: bool = False) -> "Bot":
     """The local database, closed when the command ends."""

@@ -1,7 +1,5 @@
 """Renders messages as plain text, for the terminal and for notifications."""
 
-import re
-
 from bot.messages import words
 from bot.messages.parts import (
     Bold,
@@ -20,6 +18,7 @@ from bot.messages.parts import (
     When,
 )
 from bot.rules.commands.intents import Say
+from flakeward_ci.errors import printable
 
 
 def line_text(line: Line, links: bool = True) -> str:
@@ -48,11 +47,6 @@ def chart_as_line(chart: Chart) -> Line:
 
 def as_text(message: Message) -> str:
     return printable("\n".join(text for part in message.parts if (text := _part(part)) is not None))
-
-
-def printable(text: str) -> str:
-    """A name or an error must not send escape codes to the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def _part(part: Part) -> str | None:

@@ -70,7 +70,7 @@ def add_routes(web: Flask, bot: Bot, oidc: Oidc, readers: Readers) -> None:
         counts = total(files)
         fate = "stored" if receipt.new else "a repeat"
         g.outcome = f"{repo.name} {job.job!r} run {job.run!r}: {counts.tests} results, {fate}"
-        return msgspec.structs.asdict(counts) | receipt._asdict()
+        return vars(counts) | receipt._asdict()
 
     @web.get("/api/disabled")
     def list_read() -> Response:

@@ -1,5 +1,7 @@
 """`flakeward upload` and `flakeward gate`: the CI side, for any language."""
 
+from __future__ import annotations
+
 import os
 import shutil
 import subprocess
@@ -12,12 +14,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bot.cli.ingest import job_options
-from bot.cli.opening import repo_option
-from flakeward_ci.refusal import Refused
+from .options import Commands, job_options, repo_option
+from .refusal import Refused
 
 if TYPE_CHECKING:
-    from flakeward_ci.client import Client
+    from .client import Client
 
 _UPLOAD_WAITS = (1.0, 3.0, 8.0)
 _GATE_UPLOAD_WAITS = (1.0,)
@@ -26,17 +27,22 @@ _LIST_SECONDS = 5
 paths_argument = click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
 
 
-def _client(options: Mapping[str, Any]) -> "Client":
-    from flakeward_ci.client import Client
-    from flakeward_ci.environment import describe_job
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+def main() -> None:
+    """Sends a CI job's test reports to flakeward, and obeys its disabled list."""
+
+
+def _client(options: Mapping[str, Any]) -> Client:
+    from .client import Client
+    from .environment import describe_job
 
     given = {key: ",".join(value) if key == "platforms" else str(value) for key, value in options.items() if value}
     return Client(os.environ, describe_job(os.environ) | given)
 
 
-def _send(client: "Client", paths: Sequence[Path], fields: dict[str, str], waits: tuple[float, ...]) -> dict[str, Any]:
+def _send(client: Client, paths: Sequence[Path], fields: dict[str, str], waits: tuple[float, ...]) -> dict[str, Any]:
     """All the files go in one zip, so that the job is stored whole or not at all."""
-    from flakeward_ci.reports.files import packed_members
+    from .reports.files import packed_members
 
     with tempfile.TemporaryFile() as body:
         with zipfile.ZipFile(body, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -46,14 +52,14 @@ def _send(client: "Client", paths: Sequence[Path], fields: dict[str, str], waits
         return client.upload(body, fields, waits)
 
 
-@click.command()
+@main.command()
 @paths_argument
 @job_options
 @repo_option
 def upload(paths: tuple[Path, ...], **options: Any) -> None:
     """Send JUnit files, folders or zips to the bot at FLAKEWARD_URL. The job is read from CI's environment."""
-    from flakeward_ci.client import Unavailable
-    from flakeward_ci.reports.files import read_paths
+    from .client import Unavailable
+    from .reports.files import read_paths
 
     read_paths(paths)  # A bad file is named here by its own path.
     try:
@@ -72,7 +78,7 @@ class _WithCommand(click.Command):
         return super().parse_args(context, args[:split])
 
 
-@click.command(cls=_WithCommand)
+@main.command(cls=_WithCommand)
 @paths_argument
 @click.option("--exit-code", type=int, default=0, help="The test command's exit code, if it has already run.")
 @job_options
@@ -83,13 +89,13 @@ def gate(context: click.Context, /, paths: tuple[Path, ...], exit_code: int, **o
 
     With `gate PATHS -- COMMAND`, run the tests first, and take their exit code into account.
     """
-    from bot.messages.plain import printable
-    from flakeward_ci.client import Unavailable
-    from flakeward_ci.fixes import what_passes_prove
-    from flakeward_ci.gate import Failed, other_problem, rule_on_all
-    from flakeward_ci.identity import Test
-    from flakeward_ci.reports.files import read_paths
-    from flakeward_ci.reports.results import total
+    from .client import Unavailable
+    from .errors import printable
+    from .fixes import what_passes_prove
+    from .gate import Failed, other_problem, rule_on_all
+    from .identity import Test
+    from .reports.files import read_paths
+    from .reports.results import total
 
     client, fields = _client(options), {}
     if command := context.meta["command"]:
@@ -122,7 +128,7 @@ def gate(context: click.Context, /, paths: tuple[Path, ...], exit_code: int, **o
 
 
 def _run_tests(command: Sequence[str], paths: Sequence[Path]) -> int:
-    from flakeward_ci.reports.files import report_files
+    from .reports.files import report_files
 
     def stamps() -> set[tuple[Path, int]]:
         files = [file for path in paths for file in (report_files(path) if path.is_dir() else [path])]

@@ -16,11 +16,11 @@ from typing import IO, Any, NamedTuple
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 
-from flakeward_ci.disabled import Shield
-from flakeward_ci.environment import github_pull_request
-from flakeward_ci.fixes import fixed_issues
-from flakeward_ci.platforms import Platforms
-from flakeward_ci.refusal import Refused
+from .disabled import Shield
+from .environment import github_pull_request
+from .fixes import fixed_issues
+from .platforms import Platforms
+from .refusal import Refused
 
 AUDIENCE = "flakeward"
 # Together under two seconds: all that an unreachable bot may cost a test run.

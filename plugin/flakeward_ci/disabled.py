@@ -7,8 +7,8 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from flakeward_ci.identity import Test
-from flakeward_ci.platforms import applies, is_suspended
+from .identity import Test
+from .platforms import applies, is_suspended
 
 SKIP_REASON = "flakeward: disabled by"
 

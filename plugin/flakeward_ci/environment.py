@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from flakeward_ci.refs import branch_for, branch_in, pull_request_in
+from .refs import branch_for, branch_in, pull_request_in
 
 # The keys are the parameters of POST /api/reports. Each is filled from the environment.
 _SYSTEMS = {

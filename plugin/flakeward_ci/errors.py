@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from flakeward_ci.secrets import mask
+from .secrets import mask
 
 HEADLINE_LENGTH = 300
 DETAIL_LENGTH = 8000
@@ -40,6 +40,11 @@ def plain(text: str) -> str:
     """The text without colour codes and control characters."""
     coloured = "\x1b" in text or "\x7f" in text or "#x1B" in text
     return (_COLOUR.sub("", text) if coloured else text).translate(_CONTROLS)
+
+
+def printable(text: str) -> str:
+    """A name or an error must not send escape codes to the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def shorten(text: str, limit: int = DETAIL_LENGTH) -> str:

@@ -1,10 +1,12 @@
 """Whether a job may be green."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from flakeward_ci.disabled import Ruling, Shield
-from flakeward_ci.identity import Test
+from .disabled import Ruling, Shield
+from .identity import Test
 
 # `timeout`, a shell that cannot run the command, and a signal all exit at or above this.
 _FIRST_ABNORMAL_EXIT = 124

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from flakeward_ci.refusal import Refused, did_you_mean
+from .refusal import Refused, did_you_mean
 
 # Narrowest first. A pattern is a whole word of the job's name; `*` stands for any text.
 DEFAULTS: dict[str, Sequence[str]] = {

@@ -1,5 +1,7 @@
 """Finds the reports in a file, folder, gzip or zip."""
 
+from __future__ import annotations
+
 import gzip
 import lzma
 import zipfile
@@ -8,11 +10,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from flakeward_ci.refusal import Refused
-from flakeward_ci.reports import limits
-from flakeward_ci.reports.junit import read_junit
-from flakeward_ci.reports.results import Report
-from flakeward_ci.reports.scan import NotJUnit
+from ..refusal import Refused
+from . import limits
+from .junit import read_junit
+from .results import Report
+from .scan import NotJUnit
 
 _ENDINGS = (".xml", ".xml.gz", ".zip")
 _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError)

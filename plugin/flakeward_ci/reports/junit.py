@@ -1,5 +1,7 @@
 """Turns a report's test cases into results, minding how each runner writes retries."""
 
+from __future__ import annotations
+
 import re
 import zlib
 from collections import Counter, defaultdict
@@ -7,12 +9,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from math import isfinite
 
-from flakeward_ci import errors
-from flakeward_ci.identity import Test, clean_path, is_python, locate_python
-from flakeward_ci.refusal import Refused
-from flakeward_ci.reports import limits
-from flakeward_ci.reports.results import Failure, Report, Suite
-from flakeward_ci.reports.scan import FINAL_TAGS, Document, Group, Mark, Read, SuiteElement, scan
+from .. import errors
+from ..identity import Test, clean_path, is_python, locate_python
+from ..refusal import Refused
+from . import limits
+from .results import Failure, Report, Suite
+from .scan import FINAL_TAGS, Document, Group, Mark, Read, SuiteElement, scan
 
 # These never write a retry, so a repeated name is another test with the same title.
 _RUNNERS_WITHOUT_RETRIES = {"Mocha Tests", "jest tests", "vitest tests"}
@@ -20,7 +22,7 @@ _TIMESTAMP = re.compile(r"[-_ ]?(\d{14}|\d{4}-\d\d-\d\d[T _]\d\d[:-]\d\d\S*)$")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 
 
-@dataclass(slots=True)
+@dataclass
 class _Outcome:
     """What happened to a test that did not simply pass."""
 
@@ -35,7 +37,7 @@ class _Outcome:
             return "flaky" if self.passed else "failed"
         return "passed" if self.passed else "skipped"
 
-    def then(self, retry: "_Outcome") -> "_Outcome":
+    def then(self, retry: _Outcome) -> _Outcome:
         return _Outcome(
             self.failed_tries + retry.failed_tries,
             self.passed or retry.passed,
@@ -48,7 +50,7 @@ _PASSED = _Outcome(passed=True)
 _WORST_FIRST = ["failed", "flaky", "passed", "skipped"]
 
 
-@dataclass(slots=True)
+@dataclass
 class _Tests:
     """The tests of one suite: all their names, and the outcomes that are not plain passes."""
 
@@ -56,7 +58,7 @@ class _Tests:
     unusual: dict[str, _Outcome] = field(default_factory=dict)
     repeats: set[int] = field(default_factory=set)
 
-    def absorb(self, other: "_Tests", *, as_retry: bool) -> None:
+    def absorb(self, other: _Tests, *, as_retry: bool) -> None:
         shared = self.names.keys() & other.names.keys() if self.names else set()
         joined = {}
         for name in shared & (self.unusual.keys() | other.unusual.keys()):

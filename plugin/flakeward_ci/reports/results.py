@@ -1,16 +1,18 @@
 """What a report says, whichever runner wrote it."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-from msgspec import Struct, field
-
-from flakeward_ci.identity import Test
+from ..identity import Test
 
 Suite = tuple[str, str]  # Its name and file.
 
 
-class Failure(Struct, gc=False):
+@dataclass
+class Failure:
     """A test that failed at least one try."""
 
     test: Test
@@ -22,19 +24,21 @@ class Failure(Struct, gc=False):
     seconds: float = 0
 
 
-class Counts(Struct):
+@dataclass
+class Counts:
     tests: int = 0
     passed: int = 0
     failed: int = 0
     skipped: int = 0
     flaky: int = 0
 
-    def add(self, other: "Counts") -> None:
-        for name in self.__struct_fields__:
-            setattr(self, name, getattr(self, name) + getattr(other, name))
+    def add(self, other: Counts) -> None:
+        for name, count in vars(other).items():
+            setattr(self, name, getattr(self, name) + count)
 
 
-class Report(Struct):
+@dataclass
+class Report:
     """One XML file. Names are grouped by suite, because nearly all of them are plain passes."""
 
     digest: bytes = b""

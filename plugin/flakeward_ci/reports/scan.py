@@ -1,19 +1,22 @@
 """Streams JUnit XML into plain lists of test cases, without judging them."""
 
+from __future__ import annotations
+
 import codecs
 import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Optional
 from xml.parsers import expat
 
-from flakeward_ci.errors import DETAIL_LENGTH, shorten
-from flakeward_ci.refusal import Refused
-from flakeward_ci.reports import limits
+from ..errors import DETAIL_LENGTH, shorten
+from ..refusal import Refused
+from . import limits
 
 Read = Callable[[int], bytes]
-Group = tuple[str | None, str | None]  # A case's classname and file.
+Group = tuple[Optional[str], Optional[str]]  # A case's classname and file.
 
 FINAL_TAGS = {"failure", "error"}
 RETRY_TAGS = {"rerun", "rerunFailure", "rerunError", "flakyFailure", "flakyError"}
@@ -31,7 +34,7 @@ class NotJUnit(Refused):
     """Sound XML of some other kind."""
 
 
-@dataclass(slots=True)
+@dataclass
 class Mark:
     """A child of a test case that says it did not simply pass."""
 
@@ -41,7 +44,7 @@ class Mark:
     text: str = ""
 
 
-@dataclass(slots=True)
+@dataclass
 class SuiteElement:
     path: tuple[str, ...]
     attributes: dict[str, str]
@@ -50,7 +53,7 @@ class SuiteElement:
     marks: defaultdict[Group, dict[int, list[Mark]]] = field(default_factory=lambda: defaultdict(dict))
 
 
-@dataclass(slots=True)
+@dataclass
 class Document:
     root: dict[str, str]
     suites: list[SuiteElement]
