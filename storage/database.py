@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from storage.schema import migrations
+from storage.migrations import migrations
 
 StorageError = sqlite3.Error
 

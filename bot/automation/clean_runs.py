@@ -7,7 +7,7 @@ from bot.core.context import Repo
 from bot.disables import issue_store
 from bot.history import search, trunk
 from bot.rules.disables import listing
-from bot.rules.disables.listing import Quarantine
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.verdicts import recovery
 from flakeward_ci.platforms import applies
 from storage import reports, sets
@@ -48,7 +48,7 @@ class CleanRuns:
         """Nothing where no job has the platform, so that one which no longer exists holds nothing up."""
         configs = {i: config for i, config in self._histories.configs.items() if applies(scope, config.tags)}
         failed = [s.at for s in self._histories.sightings(test_id) if s.config_id in configs and not s.excused]
-        since = max([quarantine.issue.changed_at or quarantine.issue.created_at, *failed])
+        since = max([quarantine.issue.changed_at or quarantine.issue.github.created_at, *failed])
         if not configs:
             return None
         if isolated:

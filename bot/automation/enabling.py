@@ -6,10 +6,11 @@ from bot.core.context import Repo
 from bot.disables import changing, issue_store
 from bot.disables.mute_errors import known_errors
 from bot.messages import judgement as say
-from bot.rules.disables import listing, policy
+from bot.rules.disables import plans, policy
 from bot.rules.disables.changes import FLAKEWARD, Change
-from bot.rules.disables.listing import Quarantine, Scope, Terms
+from bot.rules.disables.listing import Scope, Terms
 from bot.rules.disables.policy import Decision, Situation
+from bot.rules.disables.quarantine import Quarantine
 
 
 def tend_quarantines(repo: Repo, case: Situation) -> list[Decision]:
@@ -27,7 +28,7 @@ def tend_quarantines(repo: Repo, case: Situation) -> list[Decision]:
 
 def _lift(repo: Repo, quarantine: Quarantine, platforms: Scope, reason: str) -> None:
     test = quarantine.entry.test
-    steps = listing.plan_enable([issue_store.by_id(repo, quarantine.issue.id)], test, platforms, repo.platforms.names)
+    steps = plans.plan_enable([issue_store.by_id(repo, quarantine.issue.id)], test, platforms, repo.platforms.names)
     if steps:
         changing.commit(repo, Change(repo.now(), FLAKEWARD, "enable", reason, "tests", (test,), platforms), steps)
 
@@ -37,7 +38,7 @@ def enable_after_clean_runs(repo: Repo) -> None:
         return
     for progress in list(CleanRuns(repo).passed()):
         quarantine, test = progress.quarantine, progress.quarantine.entry.test
-        by_a_bot = quarantine.issue.author in repo.settings.trusted_bots and not quarantine.issue.changed_at
+        by_a_bot = quarantine.issue.github.author in repo.settings.trusted_bots and not quarantine.issue.changed_at
         with repo.db.transaction():
             changes = issue_store.changes_to(repo, test)
             unchanged = (
@@ -54,5 +55,5 @@ def _step_back(repo: Repo, progress: Progress) -> None:
         return
     test, scope, terms = quarantine.entry.test, quarantine.entry.platforms, Terms("mute", automatic=True)
     issues, errors = issue_store.naming(repo, [test]), known_errors(repo, test)
-    steps = listing.plan_disable(issues, test, scope, terms, repo.platforms.names, errors)
+    steps = plans.plan_disable(issues, test, scope, terms, repo.platforms.names, errors)
     changing.commit(repo, Change(repo.now(), FLAKEWARD, "disable", reason, "tests", (test,), scope, terms), steps)

@@ -13,7 +13,7 @@ from bot.history.ownership import set_aside
 from bot.messages import judgement as say
 from bot.messages.parts import Message
 from bot.rules.commands.intents import Approve
-from bot.rules.disables import listing, policy
+from bot.rules.disables import listing, plans, policy
 from bot.rules.disables.changes import FLAKEWARD, Actor, Change
 from bot.rules.disables.listing import Terms
 from bot.rules.disables.policy import Decision
@@ -68,7 +68,7 @@ def _commit_mutes(repo: Repo, actor: Actor, decisions: Sequence[Decision]) -> Me
         steps = [
             step
             for d in group
-            for step in listing.plan_disable(issues, d.test, d.platforms, terms, repo.platforms.names, _errors(d))
+            for step in plans.plan_disable(issues, d.test, d.platforms, terms, repo.platforms.names, _errors(d))
         ]
         platforms = listing.union_of(decision.platforms for decision in group)
         change = Change(

@@ -9,7 +9,7 @@ from bot.history.ownership import Owners, key_of, set_aside
 from bot.messages import changes as say
 from bot.messages.parts import Message
 from bot.rules.commands.intents import Triage
-from bot.rules.disables import listing
+from bot.rules.disables import plans
 from bot.rules.disables.changes import Actor, Change
 from bot.rules.durations import SNOOZE
 from flakeward_ci.refusal import Refused
@@ -33,7 +33,7 @@ def triage(repo: Repo, actor: Actor, intent: Triage) -> Message:
         for quarantine in issue_store.quarantines_on(repo, test)
         if quarantine.terms.automatic and action == "dismiss"
     ]
-    if steps := listing.plan_enable(automatic, test, (), repo.platforms.names):
+    if steps := plans.plan_enable(automatic, test, (), repo.platforms.names):
         return changing.commit(repo, change, steps)
     posts.announce(repo, told := say.changed(issue_store.record(repo, change), []), test, loud=False)
     return told

@@ -13,9 +13,11 @@ from bot.history.trunk import Histories
 from bot.messages import changes as say
 from bot.messages.parts import Message, Part
 from bot.rules.commands.intents import Disable, Enable
-from bot.rules.disables import listing, pytorch
+from bot.rules.disables import plans, pytorch
 from bot.rules.disables.changes import FLAKEWARD, Actor, Change
-from bot.rules.disables.listing import Edit, Kind, Step, Terms
+from bot.rules.disables.listing import Edit, Kind, Terms
+from bot.rules.disables.plans import Step
+from bot.rules.disables.quarantine import Quarantine, in_force
 from bot.rules.issue_format.writing import files_to_group
 from bot.views.status import tags_of
 from flakeward_ci.identity import Test
@@ -35,16 +37,16 @@ def disable(repo: Repo, actor: Actor, intent: Disable) -> Message:
     for test in intent.tests:
         repo.remember(f"dismiss/{key_of(test)}", None)
         errors = known_errors(repo, test) if mode == "mute" else ()
-        steps += listing.plan_disable(issues, test, intent.platforms, terms, universe, errors)
+        steps += plans.plan_disable(issues, test, intent.platforms, terms, universe, errors)
     if not steps:
         return say.unchanged(intent.tests, intent.kind, "already disabled there", effects(repo, change))
     return commit(repo, change, steps, [say.SKIPPED_NOT_MUTED] if mode != intent.mode else [])
 
 
-def add_errors(repo: Repo, quarantine: listing.Quarantine, errors: tuple[str, ...]) -> None:
+def add_errors(repo: Repo, quarantine: Quarantine, errors: tuple[str, ...]) -> None:
     """Lets a mute cover further errors that the test has proved to flake with."""
     edit = Edit(quarantine.entry.test, quarantine.entry.platforms, quarantine.entry.platforms, errors=errors)
-    issue_store.save(repo, listing.edited(issue_store.by_id(repo, quarantine.issue.id), edit, repo.platforms.names))
+    issue_store.update(repo, quarantine.issue.id, lambda issue: issue.edited(edit, repo.platforms.names))
     enqueue(repo, PushIssue(repo.id, quarantine.issue.id))
 
 
@@ -52,7 +54,7 @@ def enable(repo: Repo, actor: Actor, intent: Enable) -> Message:
     change = Change(repo.now(), actor, "enable", intent.reason, intent.kind, intent.tests, intent.platforms)
     issues = issue_store.naming(repo, intent.tests, intent.kind)
     universe = repo.platforms.names
-    steps = [step for test in intent.tests for step in listing.plan_enable(issues, test, intent.platforms, universe)]
+    steps = [step for test in intent.tests for step in plans.plan_enable(issues, test, intent.platforms, universe)]
     if not steps:
         already = f"not listed for {', '.join(intent.platforms)}" if intent.platforms else "not listed as disabled"
         return say.unchanged(intent.tests, intent.kind, already, effects(repo, change))
@@ -65,7 +67,7 @@ def undo(repo: Repo, actor: Actor, change_id: int) -> Message:
     for issue_id, edit in reversed(undone.steps):
         issue = issue_store.by_id(repo, issue_id)
         kept_terms = edit.after is None or edit.terms in (None, issue.listing.terms)
-        if issue.listing.scope_of(edit.test) != edit.after or not kept_terms or issue.standing != "trusted":
+        if issue.listing.scope_of(edit.test) != edit.after or not kept_terms or issue.github.standing != "trusted":
             raise Refused("It has been changed again since. Ask for its status, then disable or enable it.")
         steps.append((issue, edit.reversed(repo.now())))
     change = Change(repo.now(), actor, "undo", "", undone.kind, undone.tests, undone.platforms)
@@ -89,10 +91,7 @@ def commit(repo: Repo, change: Change, steps: Sequence[Step], notes: Iterable[Pa
         told = say.changed(change, [*effects(repo, change), *notes])
         notice = posts.announce(repo, told, change.tests[0] if len(change.tests) == 1 else None)
         for issue_id in dict(change.steps):
-            issue = issue_store.by_id(repo, issue_id)
-            issue.changes, issue.notice, issue.changed_at = (*issue.changes, change.id), notice, change.at
-            issue.obeyed_by, issue.disobeyed = None, False
-            issue_store.save(repo, issue)
+            issue_store.update(repo, issue_id, lambda issue: issue.changed(change.at, change.id).followed_by(notice))
             enqueue(repo, PushIssue(repo.id, issue_id))
     return told
 
@@ -107,7 +106,7 @@ def _apply(repo: Repo, kind: Kind, steps: Sequence[Step]) -> Iterator[tuple[int,
         issue = (
             issue_store.by_id(repo, issue_id) if issue_id else issue_store.new_issue(kind, multiple=file is not None)
         )
-        issue = issue_store.save(repo, listing.edited(issue, edit, repo.platforms.names))
+        issue = issue_store.save(repo, issue.edited(edit, repo.platforms.names))
         if file is not None:
             shared[file] = issue.id
         yield issue.id, edit
@@ -128,7 +127,7 @@ def effects(repo: Repo, change: Change) -> list[Part]:
         return parts + unread
     for platform in change.platforms or [""] if change.action in ("disable", "enable") else ():
         tags = tags_of(repo, platform) if platform else repo.platforms.names
-        quarantine = listing.in_force(quarantines, test, tags)
+        quarantine = in_force(quarantines, test, tags)
         overruled = change.action == "enable" or (
             change.terms and quarantine and quarantine.terms.mode != change.terms.mode
         )
@@ -139,7 +138,7 @@ def effects(repo: Repo, change: Change) -> list[Part]:
     return parts + unread
 
 
-def _reach(repo: Repo, test: Test, change: Change, quarantines: Sequence[listing.Quarantine]) -> list[Part]:
+def _reach(repo: Repo, test: Test, change: Change, quarantines: Sequence[Quarantine]) -> list[Part]:
     ids = search.ids_of(repo, test)[:5]
     if not ids:
         return [say.never_seen(test)]
@@ -149,7 +148,7 @@ def _reach(repo: Repo, test: Test, change: Change, quarantines: Sequence[listing
     seen = sorted(set().union(*jobs))
     if seen and (unseen := tuple(platform for platform in change.platforms if platform not in seen)):
         return [say.never_ran_on(unseen, seen)]
-    deciding = [listing.in_force(quarantines, test, tags) for tags in jobs]
+    deciding = [in_force(quarantines, test, tags) for tags in jobs]
     return (
         [say.runs_nowhere()]
         if jobs and all(quarantine and quarantine.terms.mode == "skip" for quarantine in deciding)

@@ -8,7 +8,7 @@ from bot.disables import issue_store
 from bot.disables.mute_errors import with_errors
 from bot.history import search, trunk
 from bot.rules.disables import pytorch
-from bot.rules.disables.listing import Quarantine
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import HOUR
 
 

@@ -11,16 +11,17 @@ from bot.messages.parts import Message
 from bot.rules.commands.intents import Confirm
 from bot.rules.disables import listing
 from bot.rules.disables.changes import Actor, Change
-from bot.rules.disables.listing import Edit, Issue
+from bot.rules.disables.issue import Issue
+from bot.rules.disables.listing import Edit
 from flakeward_ci.refusal import Refused
 
 
 def _waits(issue: Issue) -> bool:
-    return issue.open and issue.standing == "unconfirmed" and bool(issue.written.entries)
+    return issue.github.open and issue.github.standing == "unconfirmed" and bool(issue.github.written.entries)
 
 
 def waiting(repo: Repo, page: Page) -> Message:
-    return lists.unconfirmed([(i, i.written.fingerprint) for i in issue_store.live(repo) if _waits(i)], page)
+    return lists.unconfirmed([(i, i.github.written.fingerprint) for i in issue_store.live(repo) if _waits(i)], page)
 
 
 def ask_channel(repo: Repo) -> None:
@@ -32,11 +33,9 @@ def confirm(repo: Repo, actor: Actor, intent: Confirm) -> Message:
     steps: list[tuple[int, Edit]] = []
     for issue_id, fingerprint in intent.issues:
         issue = issue_store.by_id(repo, issue_id)
-        if _waits(issue) and issue.written.fingerprint == fingerprint:
-            steps += [(issue_id, edit) for edit in listing.differences(issue.listing, issue.written)]
-            issue.standing, issue.confirmed, issue.changed_at = "trusted", fingerprint, repo.now()
-            issue.listing = issue.granted = issue.written
-            issue_store.save(repo, issue)
+        if _waits(issue) and issue.github.written.fingerprint == fingerprint:
+            steps += [(issue_id, edit) for edit in listing.differences(issue.listing, issue.github.written)]
+            issue_store.save(repo, issue.confirmed(repo.now()))
             enqueue(repo, TendIssue(repo.id, issue_id))
     if not steps:
         raise Refused("That has been edited, closed or confirmed since. List the waiting issues again.")

@@ -9,7 +9,9 @@ from bot.messages import changes as say
 from bot.messages.parts import Message
 from bot.rules.commands.intents import Extend
 from bot.rules.disables.changes import FLAKEWARD, Actor, Change
-from bot.rules.disables.listing import Edit, Issue, Step
+from bot.rules.disables.issue import Issue
+from bot.rules.disables.listing import Edit
+from bot.rules.disables.plans import Step
 from bot.rules.durations import DAY
 from flakeward_ci.refusal import Refused
 
@@ -22,7 +24,7 @@ def tend_expiries(repo: Repo) -> None:
 
 def _tend(repo: Repo, candidate: Issue, expires: float) -> None:
     # The reminder comes a day ahead; or, for a short disable, when three quarters of it have passed.
-    length = expires - (candidate.changed_at or candidate.created_at)
+    length = expires - (candidate.changed_at or candidate.github.created_at)
     if repo.now() < expires and (repo.now() < expires - length / 4 or repo.has_seen("reminder", candidate.id, expires)):
         return
     with repo.db.transaction():

@@ -13,9 +13,10 @@ from bot.disables import changing, issue_store
 from bot.history import search
 from bot.messages import changes as say
 from bot.messages.issues import change_comment
-from bot.rules.disables import listing
+from bot.rules.disables import listing, plans
 from bot.rules.disables.changes import FLAKEWARD, Action, Actor, Change
-from bot.rules.disables.listing import Edit, Issue, Listing
+from bot.rules.disables.issue import Issue, OnGitHub
+from bot.rules.disables.listing import Edit, Listing
 from bot.rules.durations import DAY
 from bot.rules.issue_format.reading import Reading, read_issue
 from flakeward_ci.identity import Test
@@ -62,9 +63,9 @@ def needs_authority(repo: Repo, remote: Remote) -> bool:
     if not remote.open or not listing.entries:
         return False
     known = issue_store.by_number(repo, remote.number)
-    if not known or not known.open or known.standing == "gone":
+    if not known or not known.github.open or known.github.standing == "gone":
         return True
-    return (known.text_digest, known.written.entries) != (remote.text_digest, listing.entries)
+    return (known.github.text_digest, known.github.written.entries) != (remote.text_digest, listing.entries)
 
 
 def absorb_all(repo: Repo, issues: Sequence[Checked]) -> None:
@@ -84,29 +85,25 @@ def absorb_all(repo: Repo, issues: Sequence[Checked]) -> None:
 def absorb_own_write(repo: Repo, pushed: Issue, remote: Remote) -> None:
     """Takes in GitHub's answer to our write. The edits that `pushed` held have now landed."""
     with repo.db.transaction():
-        issue = issue_store.by_id(repo, pushed.id)
-        issue.edits, issue.changes = issue.edits[len(pushed.edits) :], issue.changes[len(pushed.changes) :]
-        issue.number = remote.number
-        if issue.confirmed:
-            issue.confirmed = reading_of(repo, remote).listing.fingerprint
-        issue_store.save(repo, issue)
+        written = reading_of(repo, remote).listing
+        issue_store.update(repo, pushed.id, lambda issue: issue.filed_as(remote.number).landed(pushed.waiting, written))
         absorb_all(repo, [Checked(remote, "unchanged")])
         issue = issue_store.by_id(repo, pushed.id)
-        for change_id in pushed.changes:
+        for change_id in pushed.waiting.changes:
             change = issue_store.change(repo, change_id)
             recurrence = change.actor == FLAKEWARD and change.action == "disable"
-            if change_id != issue.filed_for and (not recurrence or may_tell_of_recurrence(repo, issue)):
+            if change_id != issue.waiting.filed_for and (not recurrence or may_tell_of_recurrence(repo, issue.id)):
                 enqueue(repo, Comment(repo.id, issue.id, f"{issue.token}-{change_id}", change_comment(change, issue)))
         posts.refresh(repo, issue.notice)
         _merge_duplicates(repo, issue)
 
 
-def may_tell_of_recurrence(repo: Repo, issue: Issue) -> bool:
-    """Uses up the issue's one such comment of the day."""
-    if repo.now() - issue.recurrence_told_at < DAY:
+def may_tell_of_recurrence(repo: Repo, issue_id: int) -> bool:
+    """An issue gets at most one comment a day about a failure that recurs. A yes uses that comment up."""
+    issue = issue_store.by_id(repo, issue_id)
+    if repo.now() - issue.obedience.recurrence_told_at < DAY:
         return False
-    issue.recurrence_told_at = repo.now()
-    issue_store.save(repo, issue)
+    issue_store.save(repo, issue.told_of_recurrence(repo.now()))
     return True
 
 
@@ -118,23 +115,21 @@ def _absorb(repo: Repo, checked: Checked, adopting: bool) -> Change | None:
         known = issue_store.unfiled(repo, reading.token)
     if not known and (reading.kind == "other" or not remote.open):
         return None
-    if known and not remote.gone and remote.updated_at < known.updated_at:
+    if known and not remote.gone and remote.updated_at < known.github.updated_at:
         return None
     old = known or issue_store.new_issue()
     issue = _updated(repo, old, checked, reading)
     if issue == old:
         return None
-    homeless = _rebase(repo, old, issue, reading)
-    issue_store.save(repo, issue)
-    seen_by_people = [(i.open, i.written, i.problems, i.standing) for i in (old, issue)]
+    issue, homeless = _rebase(repo, old, issue, reading)
+    issue = issue_store.save(repo, issue)
+    seen_by_people = [(i.github.open, i.github.written, i.github.problems, i.github.standing) for i in (old, issue)]
     if not adopting and seen_by_people[0] != seen_by_people[1]:
         enqueue(repo, TendIssue(repo.id, issue.id))
     edits = [edit for edit in listing.differences(old.listing, issue.listing) if edit.test not in homeless]
     if adopting or not edits:
         return None
-    issue.changed_at = repo.now()
-    issue.obeyed_by, issue.disobeyed = None, False
-    issue_store.save(repo, issue)
+    issue_store.save(repo, issue.changed(repo.now()))
     posts.refresh(repo, issue.notice)
     return issue_store.record(repo, _change(repo, old, issue, remote, edits))
 
@@ -142,49 +137,42 @@ def _absorb(repo: Repo, checked: Checked, adopting: bool) -> Change | None:
 def _updated(repo: Repo, old: Issue, checked: Checked, reading: Reading) -> Issue:
     remote = checked.remote
     if remote.gone:
-        return msgspec.structs.replace(old, standing="gone", open=False, granted=Listing())
-    issue = msgspec.structs.replace(
-        old,
-        **{key: getattr(remote, key) for key in ("number", "url", "author", "created_at", "updated_at", "labels")},
-        open=remote.open and reading.kind != "other",
-        kind=old.kind if reading.kind in ("unclear", "other") else reading.kind,
-        multiple=reading.multiple,
-        written=reading.listing,
-        problems=reading.problems,
-        text_digest=remote.text_digest,
-        confirmed=old.confirmed or checked.vouched_for,
-        duplicate_of=None if remote.open and not old.open else old.duplicate_of,
-    )
+        return old.read_anew(msgspec.structs.replace(old.github, standing="gone", open=False), old.kind, old.multiple)
+    standing, confirmed = old.github.standing, old.github.confirmed or checked.vouched_for
     if checked.authority == "writer":
-        issue.standing, issue.confirmed = "trusted", ""
-    elif checked.authority == "stranger" and issue.confirmed == issue.written.fingerprint:
-        issue.standing = "trusted"
+        standing, confirmed = "trusted", ""
+    elif checked.authority == "stranger" and confirmed == reading.listing.fingerprint:
+        standing = "trusted"
     elif checked.authority == "stranger":
         before_us = remote.created_at < (repo.fact("installed_at") or 0)
-        issue.standing, issue.confirmed = "unconfirmed" if before_us else "stranger", ""
-    counts = issue.open and issue.standing == "trusted"
-    issue.granted = issue.written if counts else Listing((), issue.written.terms)
-    return issue
+        standing, confirmed = "unconfirmed" if before_us else "stranger", ""
+    github = OnGitHub(
+        *(remote.number, remote.url, remote.author, remote.created_at, remote.updated_at),
+        open=remote.open and reading.kind != "other",
+        labels=remote.labels,
+        text_digest=remote.text_digest,
+        written=reading.listing,
+        problems=reading.problems,
+        standing=standing,
+        confirmed=confirmed,
+    )
+    return old.read_anew(github, old.kind if reading.kind in ("unclear", "other") else reading.kind, reading.multiple)
 
 
-def _rebase(repo: Repo, old: Issue, issue: Issue, reading: Reading) -> set[Test]:
-    """Lays the waiting edits over the issue. One that the issue can no longer hold moves to a new issue."""
-    universe = repo.platforms.names
-    usable = issue.standing == "trusted" and bool(reading.listing.entries) and issue.kind == old.kind
+def _rebase(repo: Repo, old: Issue, issue: Issue, reading: Reading) -> tuple[Issue, set[Test]]:
+    """Lays the waiting edits over the issue. Those that it can no longer hold move to new issues, and are returned."""
+    universe, edits = repo.platforms.names, issue.waiting.edits
+    usable = issue.github.standing == "trusted" and bool(reading.listing.entries) and issue.kind == old.kind
 
     def fits(edit: Edit) -> bool:
-        return usable and (issue.multiple or edit.test.same(issue.written.entries[0].test))
+        return usable and (issue.multiple or edit.test.same(issue.github.written.entries[0].test))
 
-    moved = listing.apply(Listing((), old.listing.terms), [e for e in issue.edits if not fits(e)], universe)
-    issue.edits = tuple(filter(fits, issue.edits))
-    issue.listing = listing.apply(issue.granted, issue.edits, universe)
+    moved = listing.apply(Listing((), old.listing.terms), [edit for edit in edits if not fits(edit)], universe)
     for entry in moved.entries:
         edit = Edit(entry.test, None, entry.platforms, None, moved.terms, old.listing.errors)
-        new = listing.edited(issue_store.new_issue(old.kind), edit, universe)
-        new.changes, new.changed_at = old.changes[-1:], old.changed_at
+        new = issue_store.new_issue(old.kind).edited(edit, universe).changed(old.changed_at, *old.waiting.changes[-1:])
         enqueue(repo, PushIssue(repo.id, issue_store.save(repo, new).id))
-    issue.changes = issue.changes if issue.edits else ()
-    return {entry.test for entry in moved.entries}
+    return issue.rebased(tuple(filter(fits, edits)), universe), {entry.test for entry in moved.entries}
 
 
 def _change(repo: Repo, old: Issue, issue: Issue, remote: Remote, edits: Sequence[Edit]) -> Change:
@@ -196,7 +184,7 @@ def _change(repo: Repo, old: Issue, issue: Issue, remote: Remote, edits: Sequenc
         action, platforms = "enable", listing.union_of(edit.before for edit in edits)
     who = remote.closed_by if not remote.open else remote.author if not old.number else ""
     reason = "the issue was deleted or moved" if remote.gone else ""
-    if issue.open and issue.standing != "trusted":
+    if issue.github.open and issue.github.standing != "trusted":
         reason = "the issue was edited, and its author has no write access"
     terms = listing.effective(issue.listing.terms, repo.skip_only)
     actor = Actor(who or "Someone", "github")
@@ -207,9 +195,11 @@ def _change(repo: Repo, old: Issue, issue: Issue, remote: Remote, edits: Sequenc
 
 def _tell(repo: Repo, change: Change) -> None:
     issue = issue_store.by_id(repo, change.steps[0][0])
-    told = say.changed_on_github(change, changing.effects(repo, change), issue.problems if issue.open else ())
-    issue.notice = posts.announce(repo, told, change.tests[0] if len(change.tests) == 1 else None)
-    issue_store.save(repo, issue)
+    told = say.changed_on_github(
+        change, changing.effects(repo, change), issue.github.problems if issue.github.open else ()
+    )
+    notice = posts.announce(repo, told, change.tests[0] if len(change.tests) == 1 else None)
+    issue_store.save(repo, issue.followed_by(notice))
 
 
 def _merge_duplicates(repo: Repo, issue: Issue) -> None:
@@ -221,7 +211,7 @@ def _merge_duplicates(repo: Repo, issue: Issue) -> None:
     twins = [
         other
         for other in issue_store.naming(repo, [test], issue.kind)
-        if other.number and listing.duplicates(issue, other, ignore_files=one_test)
+        if other.number and plans.duplicates(issue, other, ignore_files=one_test)
     ]
     *older, newest = sorted(twins, key=lambda twin: twin.number or 0)
     universe = repo.platforms.names
@@ -231,9 +221,10 @@ def _merge_duplicates(repo: Repo, issue: Issue) -> None:
         terms = msgspec.structs.replace(terms, automatic=terms.automatic and twin.listing.terms.automatic)
         scope = listing.union(kept.platforms, dropped.platforms)
         wider = Edit(kept.test, kept.platforms, scope, None, terms, twin.listing.errors)
-        newest = issue_store.save(repo, listing.edited(newest, wider, universe))
-        twin.duplicate_of = newest.number
-        issue_store.save(repo, listing.edited(twin, Edit(dropped.test, dropped.platforms, None), universe))
+        newest = issue_store.save(repo, newest.edited(wider, universe))
+        issue_store.save(
+            repo, twin.merged_into(newest.number).edited(Edit(dropped.test, dropped.platforms, None), universe)
+        )
         enqueue(repo, PushIssue(repo.id, newest.id))
         enqueue(repo, PushIssue(repo.id, twin.id))
         reason = f"#{twin.number} was merged into its duplicate, #{newest.number}"
@@ -244,9 +235,8 @@ def give_up(repo: Repo, issue_id: int, reason: str) -> None:
     """GitHub will never take the waiting edits. They are undone here too, and whoever asked is told."""
     with repo.db.transaction():
         issue = issue_store.by_id(repo, issue_id)
-        asked = [issue_store.change(repo, change_id) for change_id in issue.changes]
-        issue.edits, issue.changes, issue.listing = (), (), issue.granted
-        issue_store.save(repo, issue)
+        asked = [issue_store.change(repo, change_id) for change_id in issue.waiting.changes]
+        issue_store.save(repo, issue.without_waiting())
         for change in asked:
             if repo.fact(f"refused/{change.id}"):  # One change may cover many issues.
                 continue

@@ -3,15 +3,17 @@
 import logging
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 
 from bot.core.context import Repo
 from bot.core.tasks import Publish, enqueue
-from bot.rules.disables import listing, pytorch
+from bot.rules.disables import pytorch
 from bot.rules.disables.changes import Change
-from bot.rules.disables.listing import Entry, Issue, Kind, Quarantine, Terms
+from bot.rules.disables.issue import Issue
+from bot.rules.disables.listing import Entry, Kind, Terms
+from bot.rules.disables.quarantine import Quarantine, quarantines
 from flakeward_ci.identity import Test, last_part
 from storage import audit, issues, verdicts
 
@@ -30,25 +32,23 @@ def _index_names(tests: Iterable[Test]) -> set[str]:
 
 
 def save(repo: Repo, issue: Issue) -> Issue:
-    names = _index_names(entry.test for entry in (*issue.written.entries, *issue.listing.entries))
-    if not issue.listing.entries:
-        issue.disabled_at = 0
-    elif not issue.disabled_at:
-        issue.disabled_at = repo.now() if issue.id else issue.created_at or repo.now()
-    live = issue.open or bool(issue.listing.entries or issue.edits)
+    issue = issue.as_saved(repo.now())
+    names = _index_names(entry.test for entry in (*issue.github.written.entries, *issue.listing.entries))
     doc = msgspec.json.encode(issue)
-    issue.id = issues.save(repo.db, repo.id, issue.id, issue.number, issue.token, live, names, doc)
+    issue_id = issues.save(repo.db, repo.id, issue.id, issue.number, issue.token, issue.is_live, names, doc)
     if repo.settings.publish_branch:
         enqueue(repo, Publish(repo.id))
-    return issue
+    return issue.with_id(issue_id)
+
+
+def update(repo: Repo, issue_id: int, step: Callable[[Issue], Issue]) -> Issue:
+    """Changes the issue as it is stored now, since another thread may have changed it after it was read."""
+    with repo.db.transaction():
+        return save(repo, step(by_id(repo, issue_id)))
 
 
 def _issues(rows: Iterable[tuple[int, bytes]]) -> list[Issue]:
-    found = []
-    for issue_id, doc in rows:
-        found.append(_issue_decoder.decode(doc))
-        found[-1].id = issue_id
-    return found
+    return [_issue_decoder.decode(doc).with_id(issue_id) for issue_id, doc in rows]
 
 
 def by_id(repo: Repo, issue_id: int) -> Issue:
@@ -85,7 +85,7 @@ def live(repo: Repo) -> list[Issue]:
 
 
 def all_quarantines(repo: Repo) -> list[Quarantine]:
-    return _with_breakages(repo, listing.quarantines(live(repo), repo.now(), repo.skip_only))
+    return _with_breakages(repo, quarantines(live(repo), repo.now(), repo.skip_only))
 
 
 def quarantines_on(repo: Repo, test: Test, kind: Kind = "tests") -> list[Quarantine]:
@@ -93,7 +93,7 @@ def quarantines_on(repo: Repo, test: Test, kind: Kind = "tests") -> list[Quarant
     skip_only = repo.skip_only
     names = pytorch.pytorch_names(test.name) if skip_only else [test.name]
     found = []
-    for quarantine in listing.quarantines(naming(repo, map(Test, names), kind), repo.now(), skip_only):
+    for quarantine in quarantines(naming(repo, map(Test, names), kind), repo.now(), skip_only):
         listed = quarantine.entry.test
         if listed.covers(test) or test.covers(listed):
             found.append(quarantine)

@@ -8,7 +8,7 @@ from bot.history.trunk import Histories
 from bot.messages import issues as say
 from bot.rules import owners
 from bot.rules.disables import pytorch
-from bot.rules.disables.listing import Issue
+from bot.rules.disables.issue import Issue
 from bot.rules.durations import DAY
 from bot.rules.issue_format import writing
 from flakeward_ci.identity import Test
@@ -19,7 +19,7 @@ _WINDOW_DAYS = 14
 
 def title_and_body(repo: Repo, issue: Issue) -> tuple[str, str]:
     test = issue.listing.entries[0].test
-    change = issue_store.change(repo, issue.changes[0]) if issue.changes else None
+    change = issue_store.change(repo, issue.waiting.changes[0]) if issue.waiting.changes else None
     evidence, people = None, []
     if issue.kind == "tests":
         platforms = {platform for entry in issue.listing.entries for platform in entry.platforms}
@@ -51,7 +51,7 @@ def _evidence(repo: Repo, test: Test, platforms: set[str]) -> say.Evidence | Non
 
 
 def validation_comment(repo: Repo, issue: Issue) -> str:
-    tests = issue.written.entries if issue.kind == "tests" else ()
+    tests = issue.github.written.entries if issue.kind == "tests" else ()
     missing = [entry.test for entry in tests[:200] if not search.ids_of(repo, entry.test)][:10]
     # Before the first report, every name is unseen.
     unseen = missing if catalog.everything(repo.db, repo.id) else []

@@ -4,7 +4,7 @@ from math import inf
 
 from bot.core.context import Repo
 from bot.history import search
-from bot.rules.disables.listing import Quarantine
+from bot.rules.disables.quarantine import Quarantine
 from flakeward_ci.identity import Test
 from storage import reports
 

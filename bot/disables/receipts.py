@@ -10,7 +10,8 @@ from bot.ingest.results import Results
 from bot.messages import changes as say
 from bot.messages import issues
 from bot.rules.disables import receipts
-from bot.rules.disables.listing import Quarantine
+from bot.rules.disables.issue import Issue
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import MINUTE
 from bot.rules.jobs.job import Job
 from storage.reports import Configuration
@@ -44,23 +45,23 @@ def check(repo: Repo, job: Job, config: Configuration, results: Results, trunk: 
 
 
 def _act_on(repo: Repo, quarantine: Quarantine, job: Job, outcome: receipts.Outcome, trunk: bool, failed: bool) -> None:
-    confirms = outcome.obeyed and quarantine.issue.obeyed_by is None and quarantine.issue.notice
+    confirms = outcome.obeyed and quarantine.issue.obedience.obeyed_by is None and quarantine.issue.notice
     # A pull request may run the test on purpose.
-    warns = outcome.cause and trunk and (failed or (quarantine.issue.notice and not quarantine.issue.disobeyed))
+    warns = (
+        outcome.cause and trunk and (failed or (quarantine.issue.notice and not quarantine.issue.obedience.disobeyed))
+    )
     if not (confirms or warns):
         return
     issue = issue_store.by_id(repo, quarantine.issue.id)
-    if confirms and issue.obeyed_by is None:
-        issue.obeyed_by = job.url
-        posts.refresh(repo, issue_store.save(repo, issue).notice)
-    if warns and not issue.disobeyed:
-        issue.disobeyed = True
-        posts.refresh(repo, issue_store.save(repo, issue).notice)
+    if confirms and issue.obedience.obeyed_by is None:
+        posts.refresh(repo, issue_store.save(repo, issue.obeyed(job.url)).notice)
+    if warns and not issue.obedience.disobeyed:
+        posts.refresh(repo, issue_store.update(repo, issue.id, Issue.disobeyed).notice)
         posts.announce(
             repo,
             say.not_obeyed(quarantine.entry.test, quarantine, job.job, job.url, outcome.cause),
             quarantine.entry.test,
         )
-    if warns and failed and quarantine.terms.mode == "skip" and github_changes.may_tell_of_recurrence(repo, issue):
+    if warns and failed and quarantine.terms.mode == "skip" and github_changes.may_tell_of_recurrence(repo, issue.id):
         mark = f"{issue.token}-ran-{int(repo.now())}"
         enqueue(repo, Comment(repo.id, issue.id, mark, issues.still_failing(job.url, outcome.cause)))

@@ -67,7 +67,9 @@ class Poller:
             if "pull_request" not in issue and (number in known or concerns_us(issue["title"]))
         ]
         # An issue that left the list is asked for by number: being absent proves nothing.
-        for number in sorted(n for n, issue in known.items() if listed is not None and issue.open and n not in listed):
+        for number in sorted(
+            n for n, issue in known.items() if listed is not None and issue.github.open and n not in listed
+        ):
             if number not in found or found[number]["state"] == "open":
                 remotes = [*(r for r in remotes if r.number != number), reading.fetch(self._github, repo, number)]
                 if remotes[-1].open:  # A last page that was full kept its ETag, though another now follows it.

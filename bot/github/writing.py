@@ -13,7 +13,7 @@ from bot.disables.github_changes import Checked, Remote
 from bot.github import reading
 from bot.github.client import GitHub, Rejected
 from bot.rules import owners
-from bot.rules.disables.listing import Issue
+from bot.rules.disables.issue import Issue
 from bot.rules.durations import MINUTE
 from bot.rules.issue_format import writing
 from bot.rules.issue_format.reading import read_issue
@@ -29,26 +29,24 @@ def push(github: GitHub, repo: Repo, issue_id: int) -> None:
         return
     try:
         issue = issue_store.by_id(repo, issue_id)
-        if not issue.number and issue.maybe_filed_at:
+        if not issue.number and issue.waiting.maybe_filed_at:
             _look_for_filed(github, repo, issue)
             issue = issue_store.by_id(repo, issue_id)
-        if issue.edits:
+        if issue.waiting.edits:
             (_update if issue.number else _file)(github, repo, issue)
     except Rejected as rejection:
         github_changes.give_up(repo, issue_id, str(rejection))
 
 
 def _look_for_filed(github: GitHub, repo: Repo, issue: Issue) -> None:
-    since = iso((issue.maybe_filed_at or 0) - _CLOCK_SKEW)
+    since = iso((issue.waiting.maybe_filed_at or 0) - _CLOCK_SKEW)
     for found in github.items(repo.name, f"issues?state=all&sort=created&direction=asc&since={since}"):
         remote = reading.to_remote(found)
         if remote.author == repo.fact("github_login") and issue.token in remote.body:
             with repo.db.transaction():
-                issue = issue_store.by_id(repo, issue.id)
                 # If it was edited beyond recognition before a poll saw it, it has a record of its own.
                 if not issue_store.by_number(repo, remote.number):
-                    issue.number = remote.number
-                    issue_store.save(repo, issue)
+                    issue_store.save(repo, issue_store.by_id(repo, issue.id).filed_as(remote.number))
                     github_changes.absorb_all(repo, [Checked(remote, "writer")])
             return
 
@@ -58,13 +56,10 @@ def _file(github: GitHub, repo: Repo, issue: Issue) -> None:
     with repo.db.transaction():
         issue = issue_store.by_id(repo, issue.id)
         if not issue.listing.entries:  # Enabled again before it was filed.
-            issue.edits = issue.changes = ()
-            issue_store.save(repo, issue)
+            issue_store.save(repo, issue.without_waiting())
             posts.refresh(repo, issue.notice)
             return
-        issue.maybe_filed_at = issue.maybe_filed_at or repo.now()
-        issue.filed_for = next(iter(issue.changes), 0)
-        issue_store.save(repo, issue)
+        issue = issue_store.save(repo, issue.being_filed(repo.now()))
     title, body = issue_text.title_and_body(repo, issue)
     labels = [*writing.labels_for(issue.kind, issue.listing, issue.multiple), *labels]
     fields = {"title": title, "body": body, "labels": list(dict.fromkeys(labels))}
@@ -89,9 +84,9 @@ def _owner_labels(github: GitHub, repo: Repo, issue: Issue) -> list[str]:
 def _update(github: GitHub, repo: Repo, issue: Issue) -> None:
     remote = reading.read_issue(github, repo, issue.number or 0)
     issue = issue_store.by_id(repo, issue.id)
-    if not issue.edits:
+    if not issue.waiting.edits:
         return
-    if remote.updated_at < issue.updated_at:
+    if remote.updated_at < issue.github.updated_at:
         raise Later("GitHub gave an outdated copy of the issue")
     if fields := _differences(repo, issue, remote):
         try:
@@ -118,31 +113,28 @@ def _differences(repo: Repo, issue: Issue, remote: Remote) -> dict[str, Any]:
 
 def tend(github: GitHub, repo: Repo, issue_id: int) -> None:
     issue = issue_store.by_id(repo, issue_id)
-    retitled = not issue.written.entries and not issue.problems
-    if repo.settings.read_only or issue.standing == "gone" or (retitled and not issue.comment_id):
+    retitled = not issue.github.written.entries and not issue.github.problems
+    if repo.settings.read_only or issue.github.standing == "gone" or (retitled and not issue.comment_id):
         return
     _validate(github, repo, issue)
-    if issue.open and issue.standing == "stranger" and issue.written.entries:
+    if issue.github.open and issue.github.standing == "stranger" and issue.github.written.entries:
         closing = {"state": "closed", "state_reason": "not_planned"}
         closed = github.request(repo.name, "PATCH", f"issues/{issue.number}", closing).json()
         github_changes.absorb_all(repo, [Checked(reading.to_remote(closed), "unchanged")])
-    elif issue.granted.entries:
+    elif issue.github.granted.entries:
         _relabel(github, repo, issue)
 
 
 def _validate(github: GitHub, repo: Repo, issue: Issue) -> None:
-    vouched = f"\n\n<!-- confirmed {issue.confirmed} -->" if issue.confirmed else ""
+    vouched = f"\n\n<!-- confirmed {issue.github.confirmed} -->" if issue.github.confirmed else ""
     text = issue_text.validation_comment(repo, issue) + vouched
     digest = hashlib.sha256(text.encode()).hexdigest()[:16]
     if digest == issue.comment_digest:
         return
     comment_id = keep_comment(
-        github, repo, issue.number or 0, reading.VALIDATION_MARK, text, issue.comment_id, may_add=issue.open
+        github, repo, issue.number or 0, reading.VALIDATION_MARK, text, issue.comment_id, may_add=issue.github.open
     )
-    with repo.db.transaction():
-        issue = issue_store.by_id(repo, issue.id)
-        issue.comment_id, issue.comment_digest = comment_id, digest
-        issue_store.save(repo, issue)
+    issue_store.update(repo, issue.id, lambda stored: stored.commented(comment_id, digest))
 
 
 def keep_comment(
@@ -164,20 +156,20 @@ def keep_comment(
 
 
 def _relabel(github: GitHub, repo: Repo, issue: Issue) -> None:
-    owned = (repo.fact(f"labels/{issue.granted.entries[0].test.file}") or "").splitlines()
-    wanted = writing.labels_for(issue.kind, issue.granted, issue.multiple)
-    if missing := [label for label in wanted if label not in issue.labels]:
+    owned = (repo.fact(f"labels/{issue.github.granted.entries[0].test.file}") or "").splitlines()
+    wanted = writing.labels_for(issue.kind, issue.github.granted, issue.multiple)
+    if missing := [label for label in wanted if label not in issue.github.labels]:
         github.request(repo.name, "POST", f"issues/{issue.number}/labels", {"labels": missing})
-    for label in writing.stale_labels(issue.labels, wanted + owned):
+    for label in writing.stale_labels(issue.github.labels, wanted + owned):
         with suppress(Rejected):  # Someone else took it off first.
             github.request(repo.name, "DELETE", f"issues/{issue.number}/labels/{quote(label)}")
-    if missing or writing.stale_labels(issue.labels, wanted + owned):
+    if missing or writing.stale_labels(issue.github.labels, wanted + owned):
         reading.read_issue(github, repo, issue.number or 0)
 
 
 def comment(github: GitHub, repo: Repo, task: Comment) -> None:
     issue = issue_store.by_id(repo, task.issue_id)
-    if repo.settings.read_only or issue.standing == "gone" or not (issue.number or issue.edits):
+    if repo.settings.read_only or issue.github.standing == "gone" or not (issue.number or issue.waiting.edits):
         return
     if not issue.number:
         raise Later("the issue is not filed yet")

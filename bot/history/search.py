@@ -77,7 +77,7 @@ def _in_issue(repo: Repo, typed: str) -> list[Known]:
     issue = issue_store.by_number(repo, int(match[1] or match[3]))
     if not issue or issue.kind != "tests":
         return []
-    return [Known(e.test, tuple(ids_of(repo, e.test))) for e in issue.listing.entries or issue.written.entries]
+    return [Known(e.test, tuple(ids_of(repo, e.test))) for e in issue.listing.entries or issue.github.written.entries]
 
 
 def nearest(repo: Repo, typed: str, limit: int = 5) -> list[Known]:

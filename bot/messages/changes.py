@@ -21,7 +21,9 @@ from bot.messages.parts import (
 )
 from bot.rules.commands.intents import Enable, Extend, ShowStatus, Triage, Undo
 from bot.rules.disables.changes import Actor, Change
-from bot.rules.disables.listing import Issue, Kind, Quarantine, Scope, union_of
+from bot.rules.disables.issue import Issue
+from bot.rules.disables.listing import Kind, Scope, union_of
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY, SNOOZE
 from flakeward_ci.identity import Test
 
@@ -111,24 +113,24 @@ def unchanged(tests: tuple[Test, ...], kind: Kind, already: str, effects: Iterab
 
 
 def progress(issue: Issue, published: bool, will_update: bool) -> Line:
-    if issue.edits and not will_update:
+    if issue.waiting.edits and not will_update:
         later = ["Issue ", words.issue_link(issue), " will follow."]
         return line("It is in effect. ", later if issue.number else "The channel will get the issue's link.")
-    if issue.edits:
+    if issue.waiting.edits:
         doing = ["updating ", words.issue_link(issue)] if issue.number else ["filing the issue"]
         return line("⏳ In effect here; ", doing, " on GitHub.")
     if not issue.number:
         return line("No issue was filed.")
     if not issue.listing.entries or issue.kind != "tests":
-        return line("Issue ", words.issue_link(issue), " is open." if issue.open else " is closed.")
-    confirmed: list[Span] = ["✓ confirmed by ", Link("a CI job", issue.obeyed_by or "")]
-    last = ["⚠️ not obeyed by CI"] if issue.disobeyed else ["⏳ waiting for a CI job"]
+        return line("Issue ", words.issue_link(issue), " is open." if issue.github.open else " is closed.")
+    confirmed: list[Span] = ["✓ confirmed by ", Link("a CI job", issue.obedience.obeyed_by or "")]
+    last = ["⚠️ not obeyed by CI"] if issue.obedience.disobeyed else ["⏳ waiting for a CI job"]
     listed = "✓ published" if published else "⏳ publishing"
     return line(
         "✓ filed as ",
         words.issue_link(issue),
         f" · {listed} · ",
-        last if issue.disobeyed or issue.obeyed_by is None else confirmed,
+        last if issue.obedience.disobeyed or issue.obedience.obeyed_by is None else confirmed,
     )
 
 

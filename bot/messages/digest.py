@@ -9,7 +9,7 @@ from bot.messages import changes, choices, lists, status, words
 from bot.messages.lists import SkipGroup
 from bot.messages.parts import Bold, Button, Code, Divider, Line, Message, Part, Title, buttons, line, message
 from bot.rules.commands.intents import Disable, Enable, Say, ShowStatus, Triage
-from bot.rules.disables.listing import Quarantine
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.verdicts.verdict import Verdict, scope_of
 from flakeward_ci.identity import Test
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bot.messages import lists, words
 from bot.messages.parts import Bold, Button, Divider, Line, Message, Note, Part, Title, When, buttons, line, message
 from bot.rules.commands.intents import Say
-from bot.rules.disables.listing import Quarantine
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.verdicts.verdict import Verdict
 from flakeward_ci.identity import Test
 

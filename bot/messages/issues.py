@@ -6,7 +6,8 @@ from typing import NamedTuple
 from bot.messages import words
 from bot.messages.status import reproduce_command
 from bot.rules.disables.changes import Change
-from bot.rules.disables.listing import Entry, Issue, Terms
+from bot.rules.disables.issue import Issue
+from bot.rules.disables.listing import Entry, Terms
 from bot.rules.issue_format.markdown import code, code_block, link
 from bot.rules.jobs.job import iso
 from flakeward_ci.identity import Test
@@ -112,16 +113,16 @@ def validation(
     issue: Issue, unseen: dict[Test, Sequence[Test]], warnings: Sequence[str], platforms: Sequence[str], skip_only: bool
 ) -> str:
     """How the issue was read, and what comes of it."""
-    terms = issue.written.terms
+    terms = issue.github.written.terms
     how = "skipped" if skip_only or terms.mode == "skip" else "muted (it runs, but cannot fail CI)"
-    facts = [_entry(entry, issue) for entry in issue.written.entries[:_SHOWN]]
-    if len(issue.written.entries) > _SHOWN:
-        facts.append(f"- … and {len(issue.written.entries) - _SHOWN:,} more")
-    if issue.written.entries:
+    facts = [_entry(entry, issue) for entry in issue.github.written.entries[:_SHOWN]]
+    if len(issue.github.written.entries) > _SHOWN:
+        facts.append(f"- … and {len(issue.github.written.entries) - _SHOWN:,} more")
+    if issue.github.written.entries:
         facts += [f"- Effect: {how}"] if issue.kind == "tests" else []
         facts += [f"- Ends: {iso(terms.expires)}"] if terms.expires else []
-    facts.append(f"- Author: {code(issue.author)}")
-    problems = [f"⚠️ {code(problem)}" for problem in (*issue.problems, *warnings)[:10]]
+    facts.append(f"- Author: {code(issue.github.author)}")
+    problems = [f"⚠️ {code(problem)}" for problem in (*issue.github.problems, *warnings)[:10]]
     problems += [_unseen(test, near) for test, near in list(unseen.items())[:10]]
     supported = f"Supported platforms: {', '.join(platforms)}. List them as `Platforms: a, b`; no list means all."
     return "\n\n".join(
@@ -130,7 +131,7 @@ def validation(
             "\n".join(facts),
             *problems,
             *([supported] if issue.kind == "tests" else []),
-            *([_ways_to_enable(issue)] if issue.granted.entries else []),
+            *([_ways_to_enable(issue)] if issue.github.granted.entries else []),
         ]
     )
 
@@ -147,22 +148,22 @@ def _unseen(test: Test, near: Sequence[Test]) -> str:
 
 
 def _outcome(issue: Issue) -> str:
-    if issue.standing == "stranger":
+    if issue.github.standing == "stranger":
         return (
             "**This issue disables nothing**, because its author has no write access to this repository, so it is "
             "closed. Ask a maintainer to open one, or to disable the test from Slack."
         )
-    if issue.standing == "unconfirmed":
+    if issue.github.standing == "unconfirmed":
         return (
             "**This issue disables nothing yet.** Its author has no write access; a maintainer can confirm it in Slack."
         )
-    if not issue.written.entries and not issue.problems:
+    if not issue.github.written.entries and not issue.github.problems:
         return "**This issue disables nothing**, because its title no longer starts with DISABLED or UNSTABLE."
-    if not issue.written.entries:
+    if not issue.github.written.entries:
         return "**This issue disables nothing**, because it cannot be read. Edit it, and this comment will follow."
-    if issue.duplicate_of and not issue.open:
+    if issue.duplicate_of and not issue.github.open:
         return f"**Closed as a duplicate of #{issue.duplicate_of}**, which now lists these platforms too."
-    if not issue.open:
+    if not issue.github.open:
         return "**This issue is closed, so it disables nothing.** Reopen it to disable again."
     return "**This is in effect** for each CI job that reads the disabled list from now on."
 

@@ -9,7 +9,9 @@ from bot.messages import changes, choices, words
 from bot.messages.parts import Bold, Button, Code, Message, Note, Part, When, buttons, line, message
 from bot.rules.commands.intents import Confirm, Enable, Say, ShowStatus
 from bot.rules.disables.changes import Change
-from bot.rules.disables.listing import Issue, Quarantine, union_of
+from bot.rules.disables.issue import Issue
+from bot.rules.disables.listing import union_of
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.verdicts.verdict import Verdict
 from flakeward_ci.identity import Test
 
@@ -85,11 +87,11 @@ def unconfirmed(issues: Sequence[tuple[Issue, str]], page: Page) -> Message:
 
     def show(row: tuple[Issue, str]) -> list[Part | None]:
         issue, fingerprint = row
-        entries = issue.written.entries
+        entries = issue.github.written.entries
         where = f" on {words.scope(union_of(entry.platforms for entry in entries))}" if issue.kind == "tests" else ""
         what = words.names(tuple(entry.test for entry in entries), issue.kind)
         return [
-            line(words.issue_link(issue), f" by {issue.author}: ", what, where),
+            line(words.issue_link(issue), f" by {issue.github.author}: ", what, where),
             buttons(Button("Confirm", Confirm(((issue.id, fingerprint),)))),
         ]
 

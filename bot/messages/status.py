@@ -24,7 +24,7 @@ from bot.messages.parts import (
 )
 from bot.rules.commands.intents import Disable, Enable, Triage
 from bot.rules.disables.changes import Actor, Change
-from bot.rules.disables.listing import Quarantine
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.verdicts.verdict import Verdict, scope_of
 from flakeward_ci.identity import Test
 

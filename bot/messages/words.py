@@ -5,7 +5,9 @@ from datetime import UTC, datetime
 
 from bot.messages.parts import Code, Line, Link, Message, Person, Span, When, line, message
 from bot.rules.disables.changes import Actor
-from bot.rules.disables.listing import Issue, Kind, Quarantine, Scope, Terms
+from bot.rules.disables.issue import Issue
+from bot.rules.disables.listing import Kind, Scope, Terms
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY, HOUR, MINUTE
 from bot.rules.verdicts.odds import interval
 from bot.rules.verdicts.verdict import Verdict
@@ -93,7 +95,7 @@ def until(terms: Terms | None) -> list[Span]:
 
 
 def issue_link(issue: Issue) -> Span:
-    return Link(f"#{issue.number}", issue.url)
+    return Link(f"#{issue.number}", issue.github.url)
 
 
 def in_brackets(issue: Issue) -> list[Span]:

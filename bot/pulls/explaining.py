@@ -11,7 +11,7 @@ from bot.history.ownership import set_aside
 from bot.messages import explanations as say
 from bot.messages.explanations import Blamed, Explanation, FixProof
 from bot.messages.parts import Message
-from bot.rules.disables.listing import Quarantine
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY
 from bot.rules.jobs.job import job_covers
 from bot.rules.jobs.workflow_runs import PullRequest, WorkflowRun, unexplained

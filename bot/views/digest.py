@@ -15,8 +15,7 @@ from bot.messages import judgement
 from bot.messages.digest import News, Troubled
 from bot.messages.parts import Message
 from bot.messages.words import state
-from bot.rules.disables import listing
-from bot.rules.disables.listing import Quarantine
+from bot.rules.disables.quarantine import Quarantine, in_force
 from bot.rules.durations import DAY
 from bot.rules.schedule import latest_period
 from bot.rules.verdicts.verdict import RECENT, Verdict
@@ -112,7 +111,7 @@ class _Gathered:
             test, bad = tests[test_id], sorted((v for v in stored[test_id] if v.state == wanted), key=_worst_first)
             if bad and self._is_ours(test, [verdict.platform for verdict in bad]):
                 named = self._by_name[test.name] + self._by_name[test.family]
-                quarantines = [listing.in_force(named, test, [verdict.platform]) for verdict in bad]
+                quarantines = [in_force(named, test, [verdict.platform]) for verdict in bad]
                 found[test_id] = Troubled(
                     test, bad, state(quarantines[0].terms) if quarantines[0] and all(quarantines) else ""
                 )

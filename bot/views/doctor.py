@@ -12,7 +12,7 @@ from bot.messages import doctor as say
 from bot.messages import words
 from bot.messages.parts import Message
 from bot.rules.disables import pytorch
-from bot.rules.disables.listing import Issue
+from bot.rules.disables.issue import Issue
 from bot.rules.durations import DAY
 from bot.rules.findings import Finding
 from bot.rules.jobs.job import iso
@@ -51,12 +51,12 @@ def _issues(repo: Repo, present: BitMap) -> Iterator[Finding]:
     if trouble := watchdog.github_trouble(repo):
         yield Finding(f"Work for GitHub has been failing for {words.length(trouble[0])}.", f"{trouble[1]}.")
     live = issue_store.live(repo)
-    unreadable = [issue for issue in live if issue.open and not issue.written.entries]
-    waiting = [issue for issue in live if issue.open and issue.standing == "unconfirmed"]
+    unreadable = [issue for issue in live if issue.github.open and not issue.github.written.entries]
+    waiting = [issue for issue in live if issue.github.open and issue.github.standing == "unconfirmed"]
     exported = [issue for issue in live if issue.kind == "tests"] if repo.skip_only else []
     unfit = [issue for issue in exported if any(pytorch.pytorch_problem(*entry) for entry in issue.listing.entries)]
     for issues, problem, remedy in [
-        (unreadable, "that cannot be read", unreadable and f"Edit each. The first: {unreadable[0].problems[0]}"),
+        (unreadable, "that cannot be read", unreadable and f"Edit each. The first: {unreadable[0].github.problems[0]}"),
         (waiting, "by people without write access", f"Confirm them with {flaky} confirm, or close them."),
         (unfit, "that PyTorch's CI cannot obey", "Skip those tests in their source."),
     ]:

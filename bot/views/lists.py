@@ -12,7 +12,7 @@ from bot.messages import lists
 from bot.messages.lists import Page
 from bot.messages.parts import Message
 from bot.rules.disables.changes import Actor
-from bot.rules.disables.listing import Quarantine
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.verdicts.verdict import RECENT, Verdict
 from flakeward_ci.identity import Test
 from flakeward_ci.platforms import applies

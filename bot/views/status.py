@@ -15,8 +15,9 @@ from bot.messages import status as say
 from bot.messages.parts import Button, Message, Note, message
 from bot.rules import names
 from bot.rules.commands.intents import ShowStatus
-from bot.rules.disables import listing, policy
+from bot.rules.disables import policy
 from bot.rules.disables.changes import Change
+from bot.rules.disables.quarantine import Quarantine, in_force
 from bot.rules.durations import DAY
 from bot.rules.verdicts.evidence import History
 from bot.rules.verdicts.verdict import Verdict, judge
@@ -71,7 +72,7 @@ def status(repo: Repo, test: Test) -> Message:
         _on_platform(
             verdicts.get(platform, Verdict(platform, "healthy")),
             configs,
-            listing.in_force(quarantines, test, tags_of(repo, platform)),
+            in_force(quarantines, test, tags_of(repo, platform)),
         )
         for platform, configs in by_platform.items()
     ]
@@ -102,7 +103,7 @@ def status(repo: Repo, test: Test) -> Message:
 
 
 def _outlook(
-    repo: Repo, quarantine: listing.Quarantine, verdicts: Sequence[Verdict], changes: Sequence[Change]
+    repo: Repo, quarantine: Quarantine, verdicts: Sequence[Verdict], changes: Sequence[Change]
 ) -> say.Outlook | None:
     if quarantine.terms.expires or any(verdict.breakage for verdict in verdicts):
         return None
@@ -124,7 +125,7 @@ def tags_of(repo: Repo, platform: str) -> set[str]:
     return set(repo.platforms.of_job("", [platform]))
 
 
-def _on_platform(verdict: Verdict, configs: Sequence[History], quarantine: listing.Quarantine | None) -> say.OnPlatform:
+def _on_platform(verdict: Verdict, configs: Sequence[History], quarantine: Quarantine | None) -> say.OnPlatform:
     failures = [failure for config in configs for failure in config.failures]
     marks = {failure.run[3]: "flaked" if failure.passed else "failed" for failure in failures}
     # Healthy configurations would push the failing configuration's runs off the strip.

@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Literal, NamedTuple
 
 from bot.rules.disables.changes import Change
-from bot.rules.disables.listing import Quarantine, Scope, each_alone, within
+from bot.rules.disables.listing import Scope, each_alone, within
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY
 from bot.rules.verdicts.evidence import same_error
 from bot.rules.verdicts.verdict import Verdict, scope_of

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from bot.rules.disables.listing import Quarantine, Scope, union
+from bot.rules.disables.listing import Scope, union
+from bot.rules.disables.quarantine import Quarantine
 from bot.rules.jobs.job import iso
 from flakeward_ci.identity import Test
 from flakeward_ci.platforms import DEFAULTS, Platforms
@@ -44,7 +45,7 @@ def _entry(quarantine: Quarantine) -> dict[str, Any]:
         "errors": quarantine.errors,
         "broken_on": quarantine.broken_on,
         "issue": quarantine.issue.number,
-        "url": quarantine.issue.url,
+        "url": quarantine.issue.github.url,
     }
 
 
@@ -73,7 +74,8 @@ def _condensed(quarantines: Sequence[Quarantine]) -> dict[str, Any]:
         if quarantine.issue.kind == "tests" and test.suite and (scope or not listed):
             merged[test.label] = quarantine, union(merged[test.label][1] if test.label in merged else None, scope)
     return {
-        label: [str(h.issue.number or ""), h.issue.url, list(scope)] for label, (h, scope) in sorted(merged.items())
+        label: [str(h.issue.number or ""), h.issue.github.url, list(scope)]
+        for label, (h, scope) in sorted(merged.items())
     }
 
 
@@ -84,9 +86,9 @@ def _jobs(quarantines: Sequence[Quarantine], kind: str) -> dict[str, Any]:
             parts = [part.strip() for part in quarantine.entry.test.name.split("/", 2)]
             issue = quarantine.issue
             found[quarantine.entry.test.name] = [
-                issue.author,
+                issue.github.author,
                 str(issue.number or ""),
-                issue.url,
+                issue.github.url,
                 *[*parts, "", ""][:3],
             ]
     return found

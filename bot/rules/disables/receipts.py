@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.rules.disables.listing import Quarantine
+from bot.rules.disables.quarantine import Quarantine
 from flakeward_ci.disabled import covers_error
 
 

@@ -1,11 +1,8 @@
-"""The schema. Once released, a migration never changes: add another."""
+"""The first schema. A "lane" in it is a configuration, and a "crowd" is a mass failure."""
 
-from sqlite_utils import Database, Migrations
-
-migrations = Migrations("flakeward")
+from sqlite_utils import Database
 
 
-@migrations()
 def m001_create(db: Database) -> None:
     db.executescript("""
     CREATE TABLE repos (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE COLLATE NOCASE);

@@ -1,0 +1,10 @@
+"""The schema, as the migrations that build it. Once released, a migration never changes: add another."""
+
+from sqlite_utils import Migrations
+
+from storage.migrations.m001 import m001_create
+from storage.migrations.m002 import m002_identify_tests
+
+migrations = Migrations("flakeward")
+for migration in (m001_create, m002_identify_tests):
+    migrations()(migration)
