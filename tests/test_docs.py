@@ -10,7 +10,6 @@ import pytest
 from bot.cli.main import main
 from bot.commands.answering import SUBCOMMANDS
 from bot.core import settings
-from bot.messages.help import COMMANDS
 from bot.rules.jobs.job import FIELDS
 
 ROOT = Path(__file__).parent.parent
@@ -24,19 +23,36 @@ def examples(name, language):
     return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
 
 
+def rows(name):
+    """The page's table rows, by each piece of code in their first cell. A passing mention explains nothing."""
+    found = re.findall(r"^\|(.*?)\|(.*)", page(name), re.MULTILINE)
+    return {code: rest for first, rest in found for code in re.findall(r"`(.+?)`", first)}
+
+
+def words_after(command, usages):
+    return {match[1] for usage in usages if (match := re.match(rf"{command} ([\w-]+)", usage))}
+
+
 def test_every_command_is_documented():
-    wanted = [f"`/flaky {word}" for word in SUBCOMMANDS] + [f"`flakeward {name}" for name in main.commands]
-    assert [text for text in wanted if text not in page("commands")] == []
-    assert [word for word in SUBCOMMANDS if word != "help" and word not in str(COMMANDS)] == []
+    assert words_after("/flaky", rows("commands")) == set(SUBCOMMANDS)
+    assert words_after("flakeward", rows("commands")) == set(main.commands)
+
+
+def test_help_names_every_command(cli):
+    # /disable and /enable stand for the subcommands of the same names.
+    named = re.findall(r"/(?:flaky )?([\w-]+)", cli("say", "/flaky help").stdout)
+    assert set(SUBCOMMANDS) - set(named) - {"help"} == set()
 
 
 def test_every_setting_and_field_is_documented():
-    tables = (settings.RepoSettings, settings.Digest, settings.CommandNames)
-    assert [key for table in tables for key in table.__struct_fields__ if f"`{key}`" not in page("settings")] == []
+    documented = rows("settings")
+    assert set(settings.RepoSettings.__struct_fields__) - set(documented) == set()
+    for row, table in [("digests", settings.Digest), ("commands", settings.CommandNames)]:
+        assert [key for key in table.__struct_fields__ if f"`{key}`" not in documented[row]] == []
     source = "".join(file.read_text() for file in (ROOT / "bot").rglob("*.py"))
-    variables = set(re.findall(r'"((?:FLAKEWARD|SLACK|GITHUB)_[A-Z_]+)"', source))
-    assert [name for name in variables if f"`{name}`" not in page("settings")] == []
-    assert [field for field in FIELDS if f"`{field}`" not in page("http")] == []
+    variables = set(re.findall(r'"((?:FLAKEWARD|SLACK|GITHUB)_[A-Z_]+|PORT)"', source))
+    assert variables - set(documented) == set()
+    assert set(FIELDS) - set(rows("http")) == set()
 
 
 def test_the_example_settings_load(tmp_path):
