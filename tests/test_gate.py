@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import time
 
 import jwt
@@ -71,7 +72,6 @@ def run(world, cli, tmp_path):
         ([], 0, "hold no test"),
         ([passed(STEADY)], 1, "but no test failed"),
         ([failed(LEAK)], 2, "did not finish normally"),
-        ([failed(LEAK)], 137, "did not finish normally"),
     ],
 )
 def test_the_gate_is_green_only_if_every_failure_is_excused(world, run, cases, exit_code, said):
@@ -79,6 +79,30 @@ def test_the_gate_is_green_only_if_every_failure_is_excused(world, run, cases, e
     world.say(f"/flaky mute {LEAK.name} on rocm")
     done = run("gate", *cases, options=["--exit-code", exit_code])
     assert said in done.output and (done.exit_code == 0) == (said == "Green")
+
+
+# Not a Python test, because pytest's own exit codes make any code over 1 red.
+CART = Test("adds to the cart", "cart", "cart.test.js")
+
+
+@pytest.mark.parametrize(("exit_code", "green"), [(2, True), (123, True), (124, False), (137, False), (-1, False)])
+def test_an_exit_code_that_means_killed_is_never_green(world, run, exit_code, green):
+    world.ci(flaked(CART))
+    world.say(f"/flaky mute {CART.name} on rocm")
+    done = run("gate", failed(CART), options=["--exit-code", exit_code])
+    assert "EXCUSED" in done.output
+    assert (done.exit_code == 0, "did not finish normally" in done.output) == (green, not green)
+
+
+@pytest.mark.parametrize(("ending", "green"), [("sys.exit(1)", True), ("os.kill(os.getpid(), 9)", False)])
+def test_a_command_that_is_killed_after_writing_its_report_is_never_green(world, cli, ending, green):
+    world.ci(flaked(CART))
+    world.say(f"/flaky mute {CART.name} on rocm")
+    runner = f"import os, pathlib, sys; pathlib.Path('r.xml').write_bytes({junit(failed(CART))!r}); {ending}"
+    environ = {"FLAKEWARD_URL": world.url, "FLAKEWARD_TOKEN": CI_TOKEN, "FLAKEWARD_CACHE": "cache"}
+    done = cli("gate", "r.xml", "--platforms", "rocm", "--", sys.executable, "-c", runner, env=environ)
+    assert "EXCUSED" in done.output
+    assert (done.exit_code == 0, "did not finish normally" in done.output) == (green, not green)
 
 
 def test_a_mute_written_on_github_is_for_the_errors_seen_before_it(world, run):
@@ -188,4 +212,29 @@ def test_oidc_claims_decide_the_repository_and_the_branch(make_world, cli, tmp_p
         assert "401" in upload(**invalid)
     forged = {"Authorization": f"Bearer {issuer.token(rsa.generate_private_key(65537, 2048))}"}
     assert world.http.get(f"{world.url}/api/disabled", headers=forged).status_code == 401
+    world.github.exchanges.clear()  # The issuer is not part of GitHub's API.
+
+
+@pytest.mark.parametrize(
+    ("config", "engine", "web"),
+    [
+        ('[repos."acme/web"]', 401, 401),
+        ('[repos."acme/web"]\noidc = true', 403, 200),
+        ('oidc = true\n[repos."acme/web"]\noidc = false', 200, 403),
+    ],
+    ids=["off", "on for one", "off for one"],
+)
+def test_oidc_is_accepted_only_for_a_repository_that_turned_it_on(make_world, config, engine, web):
+    world = make_world(github_prefix="/api/v3")
+    issuer, other = Issuer(world), world.github.add_repo("acme/web")
+    world.start(config)
+
+    def statuses(repo):
+        issuer.claims = {"repository": repo.name, "repository_id": str(repo.id)}
+        headers = {"Authorization": f"Bearer {issuer.token()}"}
+        reading = world.http.get(f"{world.url}/api/disabled", headers=headers)
+        writing = world.http.post(f"{world.url}/api/reports", content=junit(passed(LEAK)), headers=headers)
+        return reading.status_code, writing.status_code
+
+    assert [statuses(world.repo), statuses(other)] == [(engine, engine), (web, web)]
     world.github.exchanges.clear()  # The issuer is not part of GitHub's API.

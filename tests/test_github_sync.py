@@ -1,5 +1,7 @@
 """GitHub and the bot, in step both ways."""
 
+from dataclasses import replace
+
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -112,6 +114,46 @@ def test_a_slack_change_racing_a_retitle_gets_its_own_issue(world):
     world.file_issue(TITLE, "Platforms: rocm").title = f"DISABLED {STEADY.label}"
     world.say(f"/disable {LEAK.name} on win")
     assert world.disabled() == {LEAK.name: ["win"], STEADY.name: ["rocm"]} and len(world.open_issues) == 2
+
+
+@pytest.mark.parametrize("filed", [False, True], ids=["while filing", "while editing"])
+def test_a_change_made_during_a_write_to_github_is_kept(world, filed):
+    if filed:
+        world.file_issue(TITLE, "Platforms: mac")
+    assert world.say_during_a_write(f"/disable {LEAK.name} on mac, rocm", f"/disable {LEAK.name} on win")
+    [issue] = world.repo.issues
+    assert world.disabled() == {LEAK.name: ["mac", "rocm", "win"]} and "Platforms: mac, rocm, win" in issue.body
+
+
+def edit_behind_a_lagging_replica(world):
+    """Moves an issue from rocm to win. GitHub then answers with the copy from before, until its faults are cleared."""
+    issue = world.file_issue(TITLE, "Platforms: rocm")
+    headers = {"Authorization": f"Bearer {world.environ['GITHUB_TOKEN']}", "X-GitHub-Api-Version": "2022-11-28"}
+    outdated = world.http.get(f"{world.github.api}/repos/{world.repo.name}/issues/1", headers=headers).json()
+    world.advance(60)
+    world.edit_issue(1, body="Platforms: win\n\nA note.")
+    world.github.faults += [
+        Fault("GET .*/issues/1$", 200, 99, body=outdated),
+        Fault("GET .*/issues$", 200, 99, body=[outdated]),
+    ]
+    return issue
+
+
+def test_an_outdated_copy_of_an_issue_changes_nothing(world):
+    issue = edit_behind_a_lagging_replica(world)
+    posts = len(world.channel())
+    world.repo.touch(issue, "edited")
+    world.poll()
+    assert any(fault.times < 99 for fault in world.github.faults)
+    assert world.disabled() == {LEAK.name: ["win"]} and len(world.channel()) == posts
+
+
+def test_an_outdated_copy_of_an_issue_is_never_written_back(world):
+    issue = edit_behind_a_lagging_replica(world)
+    world.say(f"/disable {LEAK.name} on mac")
+    world.github.faults.clear()
+    world.drain()
+    assert issue.body == "Platforms: mac, win\n\nA note."
 
 
 @pytest.mark.parametrize("write", ["POST .*/issues$", "POST .*/comments", "PATCH .*/issues/1"])
@@ -239,6 +281,26 @@ def test_adopting_a_repository_is_quiet_and_closes_nothing(stopped):
 
     world.edit_issue(old.number, title=f"DISABLED {STEADY.label}")
     assert len(world.disabled()) == 230 and old.state == "open" and STEADY.name in world.say("/flaky confirm")
+
+
+def test_a_strangers_copy_of_the_bots_comment_confirms_nothing(stopped):
+    confirmed = stopped.repo.open_issue(TITLE, "Platforms: rocm", "contributor")
+    stopped.github.webhooks.clear()
+    stopped.clock.sleep(HOUR)
+    world = stopped.start()
+    world.press(world.last_post, "Confirm")
+    assert world.disabled() == {LEAK.name: ["rocm"]}
+    copy = replace(confirmed.comments[0], id=1, author="stranger")
+    copied = copy.body
+    world.set_issue(confirmed.number, "closed")
+
+    with world.github.lock:
+        issue = world.repo.open_issue(TITLE, "Platforms: rocm", "stranger")
+        issue.comments.append(copy)
+    world.settle()
+    assert world.disabled() == {} and issue.state == "closed"
+    theirs, ours = issue.comments
+    assert theirs.body == copied and "no write access" in ours.body
 
 
 def test_read_only_mode_writes_nothing(stopped):

@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from bot.demo.stage import USER
+from bot.demo.stage import CI_TOKEN, USER
 from bot.rules.durations import DAY, HOUR
 from bot.rules.jobs.job import iso
-from tests.support.reports import ERROR, LEAK, STEADY, failed, flaked, numbered, passed, skipped
+from tests.support.reports import ERROR, LEAK, STEADY, failed, flaked, junit, numbered, passed, skipped
 
 MANY = numbered(40)
 
@@ -56,6 +56,24 @@ def test_verdicts(world, results, expected):
     assert verdict(world) == expected
 
 
+@pytest.mark.parametrize(
+    ("earlier", "tries", "expected"),
+    [
+        ("..", [8, 7], "unknown"),
+        ("..", [8, 8], "broken"),
+        ("..", [3, 2, 2], "unknown"),
+        ("..", [3, 3, 2], "broken"),
+        ("f.f.", [2], "flaky"),
+        ("f.f.", [3], "broken"),
+    ],
+)
+def test_enough_failed_tries_show_a_breakage_before_its_fourth_commit(world, earlier, tries, expected):
+    play(world, earlier)
+    for count in tries:
+        world.ci(failed(LEAK, "TypeError: not callable", count))
+    assert verdict(world) == expected and len(posts_with(world, "broken on rocm")) == (expected == "broken")
+
+
 def test_a_pass_on_a_later_attempt_is_a_flake(world):
     [commit] = play(world, "F", run=7)
     play(world, ".", run=7, attempt=2, commit=commit)
@@ -95,6 +113,13 @@ def test_a_flaky_test_is_muted_on_the_narrowest_platform(world):
     assert "flakeward muted" in world.last_post and "it flaked in 2 of 4 runs on rocm" in world.last_post
 
 
+def test_failures_that_never_passed_on_their_own_commit_are_muted_only_at_the_third(world):
+    play(world, ".F..F..")
+    assert verdict(world) == "flaky" and modes(world) == []
+    play(world, "F.")
+    assert modes(world) == [(LEAK.name, "mute", ["rocm"])]
+
+
 @pytest.mark.parametrize("where", [{"pr": 5}, {"fork": True}, {"isolated": True}, {"at": "2026-01-01T00:00:00Z"}])
 def test_pull_requests_forks_reruns_and_old_history_change_nothing(world, where):
     play(world, "f.f.f.FFFFFFFF", **where)
@@ -130,6 +155,23 @@ def test_a_breakage_is_reported_once_and_never_muted(world):
     assert modes(world) == [(LEAK.name, "skip", ["rocm", "win"])]
 
 
+def test_a_breakage_on_one_platform_stops_a_mute_on_another(world):
+    # A mute on linux would cover the ROCm jobs too.
+    play(world, ".FFFF", on="rocm", error="TypeError: not callable")
+    play(world, "f.f.", on="linux")
+    assert (verdict(world, "rocm"), verdict(world, "linux")) == ("broken", "flaky") and modes(world) == []
+    play(world, ".", on="rocm")
+    play(world, "f", on="linux")
+    assert modes(world) == [(LEAK.name, "mute", ["linux"])]
+
+
+def test_a_suggested_mute_is_refused_once_the_test_has_broken(world):
+    play(world.start("suggest_only = true"), "f.f.", on="linux")
+    suggestion = world.last_post
+    play(world, ".FFFF", on="rocm", error="TypeError: not callable")
+    assert "has broken" in world.press(suggestion, "Mute") and modes(world) == []
+
+
 def test_a_test_that_flakes_on_one_platform_can_break_on_another(world):
     play(world, "f.f.f.f.", on="rocm")
     play(world, "." * 21 + "FFFF", on="win")
@@ -139,14 +181,24 @@ def test_a_test_that_flakes_on_one_platform_can_break_on_another(world):
 
 
 @pytest.mark.parametrize(("results", "error"), [("FF", "TypeError: new"), ("F" * 9, ERROR)])
-def test_a_muted_test_that_breaks_is_reported_and_no_longer_excused(world, results, error):
+def test_a_muted_test_that_breaks_is_reported_and_no_longer_excused(world, cli, tmp_path, results, error):
+    def gate():
+        # The error that it was muted for, so that only the breakage can make this red. A branch changes no verdict.
+        (tmp_path / "r.xml").write_bytes(junit(failed(LEAK, ERROR)))
+        environ = {"FLAKEWARD_URL": world.url, "FLAKEWARD_TOKEN": CI_TOKEN, "FLAKEWARD_CACHE": str(tmp_path)}
+        return cli("gate", "r.xml", "--platforms", "rocm", "--branch", "topic", "--exit-code", 1, env=environ)
+
     play(world, "f.f" + "." * 20)
+    assert gate().exit_code == 0
     play(world, results, error=error)
     assert "Its automatic mute excuses nothing" in world.last_post
     assert world.disabled(platforms="rocm") == {} and world.get_list().json()["tests"][0]["broken_on"] == ["rocm"]
     assert "excuses nothing" in world.say(f"/flaky status {LEAK.name}")
+    refused = gate()
+    assert refused.exit_code == 1 and "it is now broken on trunk" in refused.output
     play(world, ".")
     assert world.disabled(platforms="rocm") == {LEAK.name: ["rocm"]} and "no longer broken" in world.last_post
+    assert gate().exit_code == 0
 
 
 def job(world, failing, write=failed, **query):
@@ -267,6 +319,25 @@ def test_a_mute_ends_when_the_passes_rule_out_its_own_rate(world):
     assert len(modes(world)) == 1, "nor do passes where it never flaked"
     quiet_days(world, 30)
     assert modes(world) == [] and world.open_issues == [] and "passed 37 times in a row" in world.last_post
+
+
+@pytest.mark.parametrize(
+    ("earlier", "passes"), [("f.ff.f.f.ff.f", 40), (".", 300)], ids=["a known rate", "no flake on record"]
+)
+def test_no_number_of_passes_ends_a_mute_within_a_day(world, earlier, passes):
+    play(world, earlier)
+    world.say(f"/flaky mute {LEAK.name} on rocm")
+    play(world, "." * passes)
+
+    def pass_after(seconds):
+        world.advance(seconds)
+        play(world, ".")
+        world.advance(4 * HOUR)  # A passing test is judged again only every few hours.
+
+    pass_after(23 * HOUR)
+    assert modes(world) == [(LEAK.name, "mute", ["rocm"])]
+    pass_after(0)
+    assert modes(world) == []
 
 
 def test_rocm_stays_muted_when_linux_is_fixed(world):

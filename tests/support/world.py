@@ -3,10 +3,12 @@
 import itertools
 import shutil
 import sys
+import threading
 import time
 from pathlib import Path
 
 from bot.demo.stage import CHANNEL, CI_TOKEN, MAINTAINER, USER, MovableClock, Stage
+from bot.demo.standin import Fault
 from bot.rules.durations import MINUTE
 from bot.rules.jobs.job import iso
 from bot.slack.manifest import SHORTCUT
@@ -166,6 +168,25 @@ class World(Stage):
     def say(self, typed, user=USER, **where):
         """Types a command, and gives the answer."""
         return self._answer_to(lambda: self.user(user, **where).type(typed), user)
+
+    def say_during_a_write(self, first, second):
+        """Types the second command while GitHub holds up the first one's write. Tells whether there was a write."""
+
+        def answers():
+            return sum(chat.only_for == USER for chat in self.slack.chats)
+
+        self.settle()
+        before, slow = answers(), Fault(r"(POST|PATCH) .*/issues(/\d+)?$", until=threading.Event())
+        self.github.faults.insert(0, slow)
+        self.user().type(first)
+        self.wait_for(lambda: answers() == before + 1 and (not slow.times or self.service.worker.idle()))
+        held_up = not slow.times
+        self.user().type(second)
+        self.wait_for(lambda: answers() == before + 2)
+        self.github.faults.remove(slow)
+        slow.until.set()
+        self.settle()
+        return held_up
 
     def press(self, seen, label, index=0, user=USER):
         return self._answer_to(lambda: self.user(user).press(seen.button(label, index), seen.chat), user)
