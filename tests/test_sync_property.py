@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -12,13 +13,15 @@ from bot.rules.issue_format.fields import find_marker
 from bot.rules.issue_format.markdown import read_lines
 from tests.support.reports import numbered, passed
 
-TESTS = numbered(3)
+# Either side may win a race, so only a test that nobody touches on GitHub has one right ending.
+*TESTS, SLACK_ONLY = numbered(4)
+PLATFORMS = ["rocm", "win", "mac"]
 SEEDS = range(int(os.environ.get("SYNC_SEEDS", "6")))
 
 
 def one_event(world, chance):
-    test, issues = chance.choice(TESTS), world.repo.issues
-    platforms = ", ".join(chance.sample(["rocm", "win", "mac"], chance.randrange(3)))
+    test, issues = chance.choice(TESTS), [issue for issue in world.repo.issues if SLACK_ONLY.name not in issue.title]
+    platforms = ", ".join(chance.sample(PLATFORMS, chance.randrange(3)))
     issue = chance.choice(issues) if issues else None
     kind = chance.choice(
         ["slack"] * 5 + ["open", "edit", "state", "retitle", "remove", "fault", "fault", "hooks", "time"]
@@ -59,18 +62,42 @@ def change_on_github(repo, kind, issue, test, platforms, chance):
         repo.remove(issue.number, chance.choice(["deleted", "transferred"]))
 
 
+def toggle_twice(world, chance, wanted):
+    """Changes SLACK_ONLY, and again while GitHub takes the first change. Keeps `wanted` as it should then be."""
+    commands = []
+    for platform in chance.sample(PLATFORMS, 2):
+        commands.append(f"/{'enable' if platform in wanted else 'disable'} {SLACK_ONLY.name} on {platform}")
+        wanted ^= {platform}
+    world.say_during_a_write(*commands)
+
+
+def shown_on_github(world):
+    """Each open issue's test and platforms as a person reads them, not as the bot's parser does."""
+    shown = {}
+    for issue in world.open_issues:
+        platforms = re.findall(r"\w+", " ".join(re.findall(r"^Platforms:(.*)", issue.body, re.MULTILINE)))
+        if issue.title.startswith("DISABLED") and issue.author != "stranger" and "rcom" not in platforms:
+            shown[issue.number] = issue.title.split()[1], sorted(set(platforms) - {"all"})
+    return shown
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_both_sides_agree_in_the_end(world, seed):
     chance = random.Random(seed)
-    world.ci(*map(passed, TESTS))
+    world.ci(*map(passed, [*TESTS, SLACK_ONLY]))
     world.webhooks_arrive = False
-    for _ in range(50):
+    wanted = set()
+    for step in range(50):
+        if step % 10 == 0:
+            toggle_twice(world, chance, wanted)
         one_event(world, chance)
     world.github.faults.clear()
     world.drain()
     world.drain()
 
     ours = world.get_list().json()["tests"]
+    assert {test["issue"]: (test["name"], test["platforms"]) for test in ours} == shown_on_github(world)
+    assert world.disabled().get(SLACK_ONLY.name) == (sorted(wanted) or None), "a change from Slack was lost"
     tokens = Counter(find_marker(list(read_lines(issue.body)))[0].token for issue in world.repo.issues)
     assert all(count == 1 for token, count in tokens.items() if token), "an issue was filed twice"
     assert len({(test["name"], test["mode"]) for test in ours}) == len(ours), "duplicates were not merged"
