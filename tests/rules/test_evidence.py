@@ -1,0 +1,169 @@
+"""Which failures are flakes, and which are breakages. `histories.py` explains the letters."""
+
+import pytest
+
+from bot.rules.verdicts.evidence import usual_error, weigh
+from tests.rules.histories import ERROR, commit, histories, position_of
+
+
+def flakes_in(results):
+    return [(position_of(flake.failure), flake.proof) for flake in weigh(histories(results)).flakes]
+
+
+def broken_on(results):
+    return [streak.history.platform for streak in weigh(histories(results)).broken]
+
+
+@pytest.mark.parametrize(
+    ("results", "expected"),
+    [
+        ("....", []),
+        (".f.", [(1, "retry")]),
+        (".r.", [(1, "rerun")]),
+        (".F.", [(1, "between")]),
+        (".D.", []),
+        (".F2.", []),
+        (".F", []),
+        ("F.", []),
+        (".F ..", []),  # A pass in another configuration proves nothing.
+        (".F. .F.", []),  # A commit and its revert.
+        (".F.. ..F.", [(1, "between"), (2, "between")]),
+        ("..f. .r..", [(1, "rerun"), (2, "retry")]),
+    ],
+)
+def test_a_flake_needs_a_pass_on_its_commit_or_on_both_sides(results, expected):
+    assert flakes_in(results) == expected
+
+
+@pytest.mark.parametrize(
+    ("results", "flakes"),
+    [
+        # Without a proven flake, a streak needs two others.
+        (".F2.F2.", 0),
+        (".F2.F2.F2.", 3),
+        (".FF.FF.", 0),
+        (".FF.FF.FF.", 6),
+        (".FFF.FF.FF.", 4),
+        (".FFF.FF.FF.FF.", 9),
+        (".FF.FF. .FF.FF.", 0),  # At the same time, so they are two events and not four.
+        # With one, it needs a flake for each of its commits, up to three.
+        ("f.F2.", 2),
+        ("f.FF.", 1),
+        ("f.f.FF.", 4),
+        ("f.f.FFF.", 2),
+        ("f.f.f.FFF.", 6),
+        ("f.f.f.FFFF.", 7),
+        # Only flakes with its error and on its platform count.
+        ("g.g.FF.", 2),
+        (".GG.HH.FF.", 0),
+        ("f.f.... win:....FF.", 2),
+        ("f.f.... ....FF.", 4),
+        # The flakes' rate must make its length plausible.
+        ("f.f.f.{29}FFFF.", 7),
+        ("f.f.f.{30}FFFF.", 3),
+        (".F.F.F.{38}FFFFF.", 8),
+        (".F.F.F.{39}FFFFF.", 3),
+        ("f.f.f.FF.{20}F{12}.", 5),
+    ],
+)
+def test_a_streak_that_ended_was_a_breakage_unless_other_flakes_explain_it(results, flakes):
+    assert len(flakes_in(results)) == flakes
+
+
+@pytest.mark.parametrize(
+    ("results", "expected"),
+    [
+        (".F99", []),
+        (".F8F7", []),
+        (".F8F8", ["linux"]),
+        (".F3F2F2", []),
+        (".F3F3F2", ["linux"]),
+        (".FFF", []),
+        (".FFFF", ["linux"]),
+        ("FFFF", ["linux"]),
+        (".FF--FF", ["linux"]),
+        (".FF.FF", []),
+        (".FFFF.", []),
+        # Tries with one error add up over platforms, but commits do not.
+        (".F4F4 win:.F4F3", []),
+        (".F4F4 win:.F4F4", ["linux", "win"]),
+        (".F4F4 win:.G4G4", []),
+        (".F8F8 win:..F8", ["linux"]),
+    ],
+)
+def test_a_test_that_never_flaked_is_broken_by_enough_commits_and_tries(results, expected):
+    assert broken_on(results) == expected
+
+
+@pytest.mark.parametrize(
+    ("results", "broken"),
+    [
+        ("f.f.G", False),
+        ("f.f.GG", True),
+        ("f.f.G2", False),
+        ("f.f.G3", True),
+        ("f.f.FG", False),
+        ("f.f.F2G", False),
+        ("f.GG", False),  # One flake makes no usual error.
+        ("f.f.g.GG", False),
+    ],
+)
+def test_a_flaky_test_is_soon_broken_by_a_new_error(results, broken):
+    assert bool(broken_on(results)) == broken
+
+
+@pytest.mark.parametrize(
+    ("results", "expected"),
+    [
+        ("f.f.{20}F{4}", []),
+        ("f.f.{20}F{5}", ["linux"]),
+        ("f.f.f.f.f.F{10}", []),
+        ("f.f.f.f.f.F{11}", ["linux"]),
+        ("f.f.f.f.{34}FFFF", []),
+        ("f.f.f.f.{35}FFFF", ["linux"]),
+        # A flake that no retry saved explains a longer streak.
+        (".F.F.{20}F{6}", []),
+        (".F.F.{20}F{7}", ["linux"]),
+        # Never on two commits, however many tries.
+        ("f.{90}F8F8", []),
+        ("f.{90}FFF", ["linux"]),
+        # A flake over 100 runs before the streak explains nothing.
+        ("f.{99}F8F8", []),
+        ("f.{100}F8F8", ["linux"]),
+        # Nor does one with another error.
+        ("g.FFFF", ["linux"]),
+        # Nor does one on another platform, once this one has been spared for 20 runs.
+        ("f.f.f. win:.{19}FFFF", []),
+        ("f.f.f. win:.{20}FFFF", ["win"]),
+        # Streaks on several configurations are less likely together than alone.
+        ("f.f.{20}FFF f.f.{20}...", []),
+        ("f.f.{20}FFF f.f.{20}FFF", ["linux", "linux"]),
+    ],
+)
+def test_a_flaky_test_is_broken_once_its_rate_cannot_explain_the_streak(results, expected):
+    assert broken_on(results) == expected
+
+
+@pytest.mark.parametrize(
+    ("results", "broken", "undecided"),
+    [
+        ("..F", [], [(1, commit(1))]),
+        ("..DD", [], [(2, commit(1))]),
+        (".G.FFFF", [(4, commit(2))], []),
+        ("FFFF", [(4, None)], []),
+        (".FFFF win:....G", [(4, commit(0))], [(1, commit(3))]),
+        (".FF.", [], []),
+    ],
+)
+def test_a_streak_that_goes_on_has_its_length_and_last_good_commit(results, broken, undecided):
+    evidence = weigh(histories(results))
+    assert [(streak.commits, streak.last_good) for streak in evidence.broken] == broken
+    assert [(streak.commits, streak.last_good) for streak in evidence.undecided] == undecided
+
+
+@pytest.mark.parametrize(
+    ("results", "expected"),
+    [(".", ""), ("f", ""), ("ff", ERROR), ("fg", ""), ("gffh", ERROR), ("ffggh", ""), ("gfffhg", ERROR)],
+)
+def test_the_usual_error_is_that_of_two_flakes_and_half_of_all(results, expected):
+    assert usual_error(weigh(histories(results)).flakes) == expected
