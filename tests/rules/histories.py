@@ -57,18 +57,18 @@ def url_of(position):
     return f"https://ci.example/{position}"
 
 
-def _round(position, every=HOUR, number=0, attempt=0):
-    return time_of(position, every), commit(position), time_of(position, every) + attempt, number, 0
+def _round(position, every=HOUR, number=0, delay=0):
+    return time_of(position, every), commit(position), time_of(position, every) + delay, number, 0
 
 
-def _history(word, every, errors):
+def _history(word, every, errors, delay):
     platform, named, letters = word.rpartition(":")
     letters = re.sub(r"(.)\{(\d+)\}", lambda repeat: repeat[1] * int(repeat[2]), letters)
     assert re.fullmatch(r"([-.frghD]|[FGH]\d*)*", letters), word
     runs, failures = [], []
     for position, (letter, tries) in enumerate(re.findall(r"(\D)(\d*)", letters)):
         for attempt, result in enumerate({"-": "", "r": "F.", "D": "FF"}.get(letter, letter)):
-            runs.append(_round(position, every, len(runs), attempt))
+            runs.append(_round(position, every, len(runs), delay + attempt))
             if result != ".":
                 error = errors[len(failures)] if errors else _ERRORS.get(result.lower(), ERROR)
                 at, url = time_of(position, every) + attempt, url_of(position)
@@ -78,7 +78,8 @@ def _history(word, every, errors):
 
 def histories(results, every=HOUR, errors=None):
     """Commits are `every` seconds apart. `errors` gives each failure its own, in order."""
-    return [_history(word, every, errors) for word in results.split()]
+    # Configurations run a commit at different times, so that no rule can get by on a run's own time.
+    return [_history(word, every, errors, delay) for delay, word in enumerate(results.split())]
 
 
 def end_of(found):

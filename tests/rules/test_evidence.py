@@ -46,6 +46,7 @@ def test_a_flake_needs_a_pass_on_its_commit_or_on_both_sides(results, expected):
         (".FFF.FF.FF.", 4),
         (".FFF.FF.FF.FF.", 9),
         (".FF.FF. .FF.FF.", 0),  # At the same time, so they are two events and not four.
+        (".F2.F2. .F2.F2.", 0),
         # With one, it needs a flake for each of its commits, up to three.
         ("f.F2.", 2),
         ("f.FF.", 1),
@@ -64,6 +65,15 @@ def test_a_flake_needs_a_pass_on_its_commit_or_on_both_sides(results, expected):
         (".F.F.F.{38}FFFFF.", 8),
         (".F.F.F.{39}FFFFF.", 3),
         ("f.f.f.FF.{20}F{12}.", 5),
+        ("f.f.f.F{12}.{60}FF.", 5),
+        ("f.f.{338}FF.", 4),
+        ("f.f.{339}FF.", 2),
+        # The runs of a breakage are no part of that rate.
+        ("f.f.f.{28}FFFF.F{20}.", 7),
+        ("f.f.f.{29}FFFF.F{20}.", 3),
+        # Nor is a failure at the same time in another configuration.
+        ("f.f.f.{28}FFFF. -{33}F2.", 4),
+        ("f.f.f.{28}FFFF. -{36}F2.", 4),
     ],
 )
 def test_a_streak_that_ended_was_a_breakage_unless_other_flakes_explain_it(results, flakes):
@@ -124,8 +134,11 @@ def test_a_flaky_test_is_soon_broken_by_a_new_error(results, broken):
         # A flake that no retry saved explains a longer streak.
         (".F.F.{20}F{6}", []),
         (".F.F.{20}F{7}", ["linux"]),
+        (".F.F.{54}FFFF", []),
+        (".F.F.{55}FFFF", ["linux"]),
         # Never on two commits, however many tries.
         ("f.{90}F8F8", []),
+        ("f.{90}FF f.{90}FF f.{90}FF", []),
         ("f.{90}FFF", ["linux"]),
         # A flake over 100 runs before the streak explains nothing.
         ("f.{99}F8F8", []),

@@ -117,7 +117,7 @@ def test_different_sets_are_one_outage_within_a_day(apart, kind):
     [
         ("abc", DAY, 201, "chronic"),
         ("abc", DAY, 200, "outage"),
-        ("abc", DAY - 1, 201, "outage"),
+        ("abc", DAY - 0.5, 201, "outage"),
         ("abc", DAY + 1, 201, "new"),
         ("ab..cd", 12 * HOUR, 201, "outage"),
         ("ab.cd", 12 * HOUR, 201, "chronic"),

@@ -196,3 +196,20 @@ def test_a_breakage_is_announced_once_for_each_platform(old, new, announced):
 )
 def test_a_mute_takes_on_an_error_only_once_it_is_the_usual_one(found, existing, added):
     assert policy.further_errors(situation([found]), existing) == added
+
+
+def test_a_decision_names_its_action_its_test_and_its_evidence():
+    linux, mac, win = map(verdict, ["linux", "mac", "win"])
+    broken, fixed = verdict("mac", "broken"), verdict("rocm", "healthy")
+    decisions = [
+        policy.to_disable(situation([linux, fixed])),
+        policy.to_disable(situation([linux, mac, fixed, win])),
+        policy.recovered(situation([fixed, win]), quarantine("rocm", "win")),
+        policy.newly_broken(TEST, [], [linux, broken]),
+    ]
+    assert [(each.action, each.test, each.why, list(each.evidence)) for each in decisions] == [
+        ("disable", TEST, "flaky", [linux]),
+        ("disable", TEST, "everywhere", [linux, mac, win]),
+        ("enable", TEST, "quiet", [fixed]),
+        ("broken", TEST, "broken", [broken]),
+    ]

@@ -43,8 +43,8 @@ def test_a_rarer_flake_needs_more_passes(flakes, runs, platforms, needed):
         ("f{10}.{8}", DAY, False),
         ("f{10}.{9}", DAY, True),
         # No number of passes is enough within a day.
-        ("f{10}.{1439}", 60, False),
-        ("f{10}.{1441}", 60, True),
+        ("f{10}.{1000}", (DAY - 0.5) / 1000, False),
+        ("f{10}.{1000}", (DAY + 0.5) / 1000, True),
         # The day may end on any configuration that flaked.
         ("f{10}.{30} f{10}.", HOUR, True),
     ],
@@ -66,7 +66,8 @@ def test_a_fix_needs_enough_passes_and_a_quiet_day(results, every, fixed):
         ("f.f... win:f.f...", 6),
         ("f.f... win:f...f.", 2),
         ("f.f... win:g.g...", 3),
-        ("f{20}... win:f.{22}", 3),
+        ("f{11}.{9} win:f.{19}", 18),
+        ("f{12}.{8} win:f.{19}", 8),
         ("f.{22} win:f{20}...", 22),
     ],
 )

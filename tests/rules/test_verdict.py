@@ -69,6 +69,8 @@ def test_a_streak_is_forgotten_after_two_weeks_without_a_run(results, state):
         (".F.F.", False),
         (".F.F.F.", True),
         ("f. f.", False),  # On one commit.
+        (".F.F. -f...", True),  # Of a commit's flakes, the proven one counts.
+        ("-f... .F.F.", True),
         # With different errors, it takes one more.
         ("f.g.", False),
         ("f.g.h.", True),
@@ -94,6 +96,7 @@ def test_a_streak_is_forgotten_after_two_weeks_without_a_run(results, state):
         ("rr.", False),  # The newest commit's failing run may be on its way.
         ("rr..", True),
         ("r.r", True),
+        ("rF.", True),
     ],
 )
 def test_what_is_enough_to_mute(results, convincing):
