@@ -6,7 +6,7 @@ import random
 import pytest
 
 from bot.demo.stage import CI_TOKEN, USER
-from bot.rules.durations import DAY, HOUR
+from bot.rules.durations import DAY, HOUR, MINUTE
 from bot.rules.jobs.job import iso
 from tests.support.reports import ERROR, LEAK, STEADY, failed, flaked, junit, numbered, passed, skipped
 
@@ -258,6 +258,16 @@ def test_over_ten_in_an_hour_wait_for_a_person(world):
     assert modes(world) == []
     world.press(asking, "Mute all")
     assert len(modes(world)) == 12
+
+
+@pytest.mark.parametrize(("tests", "pause", "muted"), [(10, 0, 10), (11, 55 * MINUTE, 10), (11, HOUR, 11)])
+def test_it_mutes_ten_tests_in_an_hour_by_itself(world, tests, pause, muted):
+    *earlier, last = numbered(tests)
+    for test in earlier:
+        play(world, "f.f", test=test)
+    world.advance(pause)
+    play(world, "f.f", test=last)
+    assert len(modes(world)) == muted and len(posts_with(world, "turned flaky within an hour")) == tests - muted
 
 
 def test_until_ci_reads_the_list_it_only_suggests(stopped):
