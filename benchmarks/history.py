@@ -9,13 +9,14 @@ from typing import NamedTuple
 from pyroaring import BitMap
 
 from benchmarks import corpus
+from bot.automation.arrivals import recording
 from bot.history import skips
-from bot.ingest.recording import recording
+from bot.history.recognising import Recogniser
 from bot.ingest.results import Results
 from bot.rules.durations import DAY, HOUR
 from bot.rules.jobs.job import Job
-from flakeward_ci.identity import place
-from storage import catalog, reports
+from flakeward_ci.reports.results import Suite
+from storage import reports
 from storage.reports import FailureRow
 
 PLATFORMS = ["linux", "rocm", "win", "mac", "asan", "inductor", "xpu", "dynamo"]
@@ -49,9 +50,9 @@ def build(repo, plan):
     """One test in a hundred is flaky. Shards are dealt anew, by suite, on every run."""
     chance, suites = random.Random(plan.seed), plan.suites()
     with repo.db.transaction():
-        interner = catalog.Interner(repo.db, repo.id)
-        ids = {id(s): interner.ids(*s[0][1:], place(*s[0][1:]), [test.name for test in s]) for s in suites}
-        interner.finish()
+        recogniser = Recogniser(repo)
+        ids = {id(s): recogniser.ids(Suite(*s[0][1:]), [test.name for test in s], trunk=True) for s in suites}
+        recogniser.finish()
     configs = plan.configs([ids[id(suite)] for suite in suites])
     commits = round(plan.results / sum(len(suite) for _, group in configs for suite in group) + 0.49)
     # Each configuration skips every twentieth test of its own choice, for one of 200 reasons.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from storage.database import Store
+from storage.database import EACH, Store, each
 
 
 def add(db: Store, repo_id: int, at: float, names: Iterable[str], doc: bytes) -> int:
@@ -20,10 +20,10 @@ def newest(db: Store, repo_id: int, limit: int, since: float = 0) -> list[tuple[
     return db.rows(sql, repo_id, since, limit)
 
 
-def naming(db: Store, repo_id: int, name: str) -> list[tuple[int, bytes]]:
-    """The changes to tests with this name, newest first."""
+def naming(db: Store, repo_id: int, names: Iterable[str]) -> list[tuple[int, bytes]]:
+    """The changes to tests with one of these names, newest first."""
     return db.rows(
-        """SELECT id, doc FROM audit_names CROSS JOIN audit ON id = audit_id
-           WHERE name = ? AND repo_id = ? ORDER BY id DESC LIMIT 200""",
-        *(name, repo_id),
+        f"""SELECT id, doc FROM audit WHERE id IN (SELECT audit_id FROM audit_names WHERE name IN {EACH})
+            AND +repo_id = ? ORDER BY id DESC LIMIT 500""",
+        *(each(names), repo_id),
     )

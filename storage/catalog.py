@@ -1,135 +1,160 @@
-"""The tests that have been seen, interned as small ids, and the index that finds them by word."""
+"""The tests that reports have held, each with a small id that all its history hangs on."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from itertools import filterfalse
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from pyroaring import BitMap
-
+from flakeward_ci.identity import Test, place
+from flakeward_ci.reports.results import Suite
+from storage import merging
 from storage.database import EACH, Store, each
 
-TestRow = tuple[int, str, str, str]  # Id, name, suite and file.
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\x00-\x7f]+")
-_TESTS = "SELECT t.id, t.name, s.name, s.file FROM tests t CROSS JOIN suites s ON s.id = t.suite_id"
-# Every test is indexed under this word.
-_ALL = ""
-
-
-def words_of(text: str) -> list[str]:
-    return " ".join(_WORD.findall(text)).lower().split()
+class SuiteRow(NamedTuple):
+    id: int
+    suite: Suite
+    on_trunk: bool
 
 
-class Interner:
-    """Gives tests their ids, inside one transaction. Call `finish` before it commits."""
+class TestRow(NamedTuple):
+    id: int
+    test: Test
+    on_trunk: bool  # Whether trunk has reported its suite.
+    # Since when its path is known to be from the repository's root: 0 if it always was, and None if it is not.
+    rooted_at: float | None
 
-    def __init__(self, db: Store, repo_id: int) -> None:
-        self._db, self._repo_id = db, repo_id
-        self._new_by_word: defaultdict[str, list[int]] = defaultdict(list)
 
-    def ids(self, suite: str, file: str, place: str, names: Collection[str]) -> list[int]:
-        suites = self._db.caches["suites"]
-        key = self._repo_id, place
-        if key not in suites:
-            suites[key] = self._suite_id(suite, file, place), {}
-        suite_id, known = suites[key]
-        try:
-            return list(map(known.__getitem__, names))
-        except KeyError:
-            self._learn(suite_id, suite, known, [name for name in names if name not in known])
-            return list(map(known.__getitem__, names))
+class Version(NamedTuple):
+    changes: int  # Counts the changes to tests that were already known.
+    newest_id: int
 
-    def unfamiliar(self, place: str, names: Iterable[str]) -> Iterable[str]:
-        """The names whose ids are not in memory, in their order."""
-        _, known = self._db.caches["suites"].get((self._repo_id, place), (0, {}))
-        return filterfalse(known.__contains__, names)
 
-    def _suite_id(self, name: str, file: str, place: str) -> int:
-        db, repo_id = self._db, self._repo_id
-        if found := db.value("SELECT id FROM suites WHERE repo_id = ? AND place = ?", repo_id, place):
-            return int(found)
-        # Some jobs report a suite's file and some do not. While its name is unique, it is one suite.
-        namesakes = db.rows("SELECT id, file FROM suites WHERE repo_id = ? AND name = ? LIMIT 2", repo_id, name)
-        if len(namesakes) == 1 and not (file and namesakes[0][1]):
-            if file:
-                db.write("UPDATE suites SET place = ?, file = ? WHERE id = ?", place, file, namesakes[0][0])
-                db.caches.pop(f"tests of {repo_id}", None)
-            return int(namesakes[0][0])
-        return db.insert("INSERT INTO suites VALUES (NULL, ?, ?, ?, ?)", repo_id, place, name, file)
+_TESTS = """SELECT t.id, s.on_trunk, s.rooted_at, t.name, s.name, s.file, s.local
+            FROM tests t CROSS JOIN suites s ON s.id = t.suite_id"""
+_MOST_NAMESAKES = 1000
 
-    def _learn(self, suite_id: int, suite: str, known: dict[str, int], names: list[str]) -> None:
-        sql = f"SELECT name, id FROM tests WHERE name COLLATE NOCASE IN {EACH} AND suite_id = ?"
-        known.update(self._db.rows(sql, each(names), suite_id))
-        new = [name for name in dict.fromkeys(names) if name not in known]
-        first = (self._db.value("SELECT max(id) FROM tests") or 0) + 1
-        ids = range(first, first + len(new))
-        self._db.write("INSERT INTO tests SELECT ? + key, ?, value FROM json_each(?)", first, suite_id, each(new))
-        known.update(zip(new, ids, strict=True))
-        for word in (_ALL, *words_of(suite)) if new else ():
-            self._new_by_word[word] += ids
-        for test_id, name in zip(ids, new, strict=True):
-            for word in words_of(name):
-                self._new_by_word[word].append(test_id)
 
-    def finish(self) -> None:
-        rows = []
-        for word, ids in self._new_by_word.items():
-            tests = with_words(self._db, self._repo_id, [word]) | BitMap(ids)
-            tests.run_optimize()
-            rows.append((self._repo_id, word, tests.serialize()))
-        if rows:
-            upsert = "INSERT INTO words VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET tests = excluded.tests"
-            self._db.write_many(upsert, rows)
-        self._new_by_word.clear()
+def _suites(db: Store, condition: str, *values: object) -> list[SuiteRow]:
+    rows = db.rows(f"SELECT id, on_trunk, name, file, local, rooted_at NOTNULL FROM suites WHERE {condition}", *values)
+    return [SuiteRow(row[0], Suite(*row[2:]), row[1]) for row in rows]
+
+
+def _base(file: str) -> str:
+    return file.rpartition("/")[2]
+
+
+def suite_at(db: Store, repo_id: int, suite: Suite) -> SuiteRow | None:
+    return next(iter(_suites(db, "repo_id = ? AND place = ?", repo_id, place(suite.name, suite.file))), None)
+
+
+def namesakes(db: Store, repo_id: int, suite: Suite) -> list[SuiteRow]:
+    """The suites with this one's name whose file, where both have one, has the same last part."""
+    files = ("AND base IN (?, '')", [_base(suite.file)]) if suite.file else ("", [])
+    return _suites(db, f"repo_id = ? AND name = ? {files[0]} LIMIT ?", repo_id, suite.name, *files[1], _MOST_NAMESAKES)
+
+
+def suites_like(db: Store, repo_id: int, name: str, file: str) -> list[SuiteRow]:
+    """Every suite that could be in the file; or, without one, every suite with this in its name."""
+    if file:
+        return _suites(db, "repo_id = ? AND (base = ?2 OR instr(name, ?2)) AND ?2 != ''", repo_id, _base(file))
+    return _suites(db, "repo_id = ? AND instr(name, ?)", repo_id, name)
+
+
+def add_suite(db: Store, repo_id: int, suite: Suite, on_trunk: bool) -> SuiteRow:
+    name, file, local, rooted = suite
+    values = repo_id, place(name, file), name, file, _base(file), local, 0 if rooted else None, on_trunk
+    return SuiteRow(db.insert("INSERT INTO suites VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", *values), suite, on_trunk)
+
+
+def update_suite(db: Store, repo_id: int, suite_id: int, suite: Suite, now: float) -> None:
+    """Stores what trunk says of a suite."""
+    db.write(
+        """UPDATE suites SET name = ?, file = ?, base = ?, local = ?, on_trunk = 1,
+           rooted_at = iif(?, coalesce(rooted_at, ?), NULL) WHERE id = ?""",
+        *(suite.name, suite.file, _base(suite.file), suite.local, suite.rooted, now, suite_id),
+    )
+    _note_change(db, repo_id)
+
+
+def in_suites(db: Store, suite_ids: Sequence[int], names: Iterable[str]) -> list[tuple[str, int, int]]:
+    """The name, id and suite of the tests with these names, in any letter case."""
+    sql = f"""SELECT name, id, suite_id FROM tests INDEXED BY tests_by_name
+              WHERE name COLLATE NOCASE IN {EACH} AND suite_id IN {EACH}"""
+    return db.rows(sql, each(names), each(suite_ids)) if suite_ids else []
+
+
+def add_tests(db: Store, suite_id: int, names: Sequence[str]) -> range:
+    # Old runs still hold the id of a test that was merged away, so no new test may get it.
+    first = 1 + db.value("SELECT max(coalesce((SELECT max(id) FROM tests), 0), coalesce(max(id), 0)) FROM former_ids")
+    db.write("INSERT INTO tests SELECT ? + key, ?, value FROM json_each(?)", first, suite_id, each(names))
+    return range(first, first + len(names))
+
+
+def move_tests(db: Store, repo_id: int, test_ids: Iterable[int], suite_id: int) -> None:
+    db.write(f"UPDATE tests SET suite_id = ? WHERE id IN {EACH}", suite_id, each(test_ids))
+    _note_change(db, repo_id)
+
+
+def merge(db: Store, repo_id: int, former_id: int, test_id: int) -> None:
+    """Gives one test's history and marks to another, and forgets the first."""
+    for sql in merging.STATEMENTS:
+        db.write(sql, former_id, test_id)
+    _note_change(db, repo_id)
+
+
+def former_ids(db: Store, test_id: int) -> list[int]:
+    return db.column("SELECT id FROM former_ids WHERE test_id = ?", test_id)
+
+
+def present_ids(db: Store) -> dict[int, int]:
+    """For each former id, the test that it is part of now."""
+    return dict(db.rows("SELECT id, test_id FROM former_ids"))
+
+
+def _note_change(db: Store, repo_id: int) -> None:
+    db.write("UPDATE repos SET catalog_changes = catalog_changes + 1 WHERE id = ?", repo_id)
+
+
+def version(db: Store, repo_id: int) -> Version:
+    """Another process may write to the catalog too, so a cache of it must compare this."""
+    sql = "SELECT catalog_changes, (SELECT coalesce(max(id), 0) FROM tests) FROM repos WHERE id = ?"
+    return Version(*db.rows(sql, repo_id)[0])
+
+
+def _tests(db: Store, repo_id: int, condition: str, *values: object) -> list[TestRow]:
+    rows = db.rows(f"{_TESTS} WHERE s.repo_id = ? AND {condition}", repo_id, *values)
+    return [TestRow(row[0], Test(*row[3:]), row[1], row[2]) for row in rows]
 
 
 def by_ids(db: Store, repo_id: int, ids: Iterable[int]) -> list[TestRow]:
-    return db.rows(f"{_TESTS} WHERE t.id IN {EACH} AND s.repo_id = ?", each(ids), repo_id)
+    return _tests(db, repo_id, f"t.id IN {EACH}", each(ids))
 
 
-def named(db: Store, repo_id: int, names: Iterable[str]) -> list[TestRow]:
-    """Tests with one of these names, in any letter case."""
-    return db.rows(f"{_TESTS} WHERE t.name COLLATE NOCASE IN {EACH} AND s.repo_id = ?", each(names), repo_id)
+def newer_than(db: Store, repo_id: int, test_id: int) -> list[TestRow]:
+    return _tests(db, repo_id, "t.id > ?", test_id)
+
+
+def of_suites(db: Store, repo_id: int, suite_ids: Iterable[int]) -> list[TestRow]:
+    return _tests(db, repo_id, f"t.suite_id IN {EACH}", each(suite_ids))
 
 
 def family(db: Store, repo_id: int, name: str) -> list[TestRow]:
-    """The test with this name, and those that add parameters to it."""
+    """The tests with this name, in any letter case, and those that add parameters or a subtest to it."""
     between = "t.name COLLATE NOCASE >= ? AND t.name COLLATE NOCASE < ?"
-    sql = f"{_TESTS} WHERE {between} AND s.repo_id = ?"
-    return named(db, repo_id, [name]) + db.rows(sql, name + "[", name + "\\", repo_id)
-
-
-def everything(db: Store, repo_id: int) -> BitMap:
-    return with_words(db, repo_id, [_ALL])
-
-
-def with_words(db: Store, repo_id: int, words: Iterable[str]) -> BitMap:
-    """Tests that hold any of the words."""
-    blobs = db.column(f"SELECT tests FROM words WHERE repo_id = ? AND word IN {EACH}", repo_id, each(words))
-    return BitMap().union(*map(BitMap.deserialize, blobs))
-
-
-def vocabulary(db: Store, repo_id: int) -> list[str]:
-    newest = db.value("SELECT max(rowid) FROM words")
-    cache = db.caches["vocabulary"]
-    if repo_id not in cache or cache[repo_id][0] != newest:
-        cache[repo_id] = newest, db.column("SELECT word FROM words WHERE repo_id = ? AND word != ''", repo_id)
-    return list(cache[repo_id][1])
+    ranges = [(name, name + "\x01"), (name + "[", name + "\\"), (name + "/", name + "0")]
+    return [row for bounds in ranges for row in _tests(db, repo_id, between, *bounds)]
 
 
 def like(db: Store, repo_id: int, pattern: str, among: Iterable[int] | None, limit: int) -> list[TestRow]:
     """Tests whose names fit a pattern, in which `*` is any text."""
     escaped = re.sub(r"[%_\\]", r"\\\g<0>", pattern[:1000]).replace("*", "%")
-    sql = f"{_TESTS} WHERE t.name LIKE ? ESCAPE '\\' AND s.repo_id = ?"
-    if among is None:
-        return db.rows(f"{sql} LIMIT ?", escaped, repo_id, limit)
-    return db.rows(f"{sql} AND t.id IN {EACH} LIMIT ?", escaped, repo_id, each(among), limit)
+    only = ("", []) if among is None else (f"AND t.id IN {EACH}", [each(among)])
+    return _tests(db, repo_id, f"t.name LIKE ? ESCAPE '\\' {only[0]} LIMIT ?", escaped, *only[1], limit)
 
 
 def copy(db: Store, repo_id: int, target: Store, target_repo_id: int) -> None:
     """Copies a repository's tests, with their ids, into an empty database."""
-    suites = db.rows("SELECT id, ?, place, name, file FROM suites WHERE repo_id = ?", target_repo_id, repo_id)
-    target.write_many("INSERT INTO suites VALUES (?, ?, ?, ?, ?)", suites)
+    suites = ((row[0], target_repo_id, *row[2:]) for row in db.rows("SELECT * FROM suites WHERE repo_id = ?", repo_id))
+    target.write_many("INSERT INTO suites VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", suites)
     own = "SELECT * FROM tests WHERE suite_id IN (SELECT id FROM suites WHERE repo_id = ?)"
     target.write_many("INSERT INTO tests VALUES (?, ?, ?)", db.connection.execute(own, [repo_id]))

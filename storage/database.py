@@ -3,16 +3,16 @@
 import json
 import sqlite3
 import threading
-from collections import defaultdict
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlite_utils import Database
 
 from storage.migrations import migrations
 
+Cache = TypeVar("Cache")
 StorageError = sqlite3.Error
 
 
@@ -25,8 +25,7 @@ class Store:
 
     def __init__(self, path: Path | str) -> None:
         self.path = path
-        # Ids that never change once committed, by what they are ids of. A rollback empties them.
-        self.caches: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
+        self._caches: dict[tuple[type, int], Any] = {}
         self._signals: dict[str, threading.Event] = {}
         self._to_signal: set[str] = set()
         self._local = threading.local()
@@ -81,10 +80,30 @@ class Store:
             except BaseException:
                 connection.rollback()
                 if connection.total_changes != changes:
-                    self.caches.clear()
+                    self._caches.clear()
                 raise
             while self._to_signal:
                 self.signal(self._to_signal.pop()).set()
+
+    @contextmanager
+    def savepoint(self) -> Generator[None]:
+        """A part of a transaction that is undone if it raises, and leaves the rest standing."""
+        self.connection.execute("SAVEPOINT part")
+        try:
+            yield
+        except BaseException:
+            self._caches.clear()
+            if self.connection.in_transaction:  # SQLite ends the whole transaction by itself on a full disk.
+                self.connection.execute("ROLLBACK TO part")
+            raise
+        finally:
+            if self.connection.in_transaction:
+                self.connection.execute("RELEASE part")
+
+    def cache(self, kind: type[Cache], repo_id: int) -> Cache:
+        """The repository's one cache of this type. A rollback drops them all, since they may hold what it undid."""
+        cache: Cache = self._caches.get((kind, repo_id)) or self._caches.setdefault((kind, repo_id), kind())
+        return cache
 
     @contextmanager
     def _turn(self) -> Generator[None]:

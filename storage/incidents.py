@@ -49,17 +49,17 @@ def on_commit(db: Store, repo_id: int, config_id: int, sha: str) -> list[tuple[s
     )
 
 
-def set_kind(db: Store, crowd: MassFailureRow, kind: str) -> None:
-    db.write("UPDATE crowds SET kind = ? WHERE report_id = ? AND signature = ?", kind, *crowd[:2])
+def set_kind(db: Store, mass: MassFailureRow, kind: str) -> None:
+    db.write("UPDATE crowds SET kind = ? WHERE report_id = ? AND signature = ?", kind, *mass[:2])
 
 
-def excuse(db: Store, crowd: MassFailureRow, excused: bool) -> list[int]:
+def excuse(db: Store, mass: MassFailureRow, excused: bool) -> list[int]:
     """Marks the failures of the mass failure's members. Gives the tests that this changed."""
     members = BitMap.deserialize(
-        db.value("SELECT members FROM crowds WHERE report_id = ? AND signature = ?", *crowd[:2])
+        db.value("SELECT members FROM crowds WHERE report_id = ? AND signature = ?", *mass[:2])
     )
     return db.column(
         f"""UPDATE failures SET excused = ? WHERE test_id IN {EACH} AND at = ? AND report_id = ? AND excused != ?
             RETURNING test_id""",
-        *(excused, each(members), crowd.at, crowd.report_id, excused),
+        *(excused, each(members), mass.at, mass.report_id, excused),
     )

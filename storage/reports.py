@@ -84,12 +84,17 @@ _SIGHTINGS = """
 
 def config(db: Store, repo_id: int, name: str, platforms: str, platform: str, isolated: bool) -> Configuration:
     key = repo_id, name, platforms, platform, isolated
-    cache: dict[object, Configuration] = db.caches["lanes"]
-    if key not in cache:
-        db.write("INSERT OR IGNORE INTO lanes VALUES (NULL, ?, ?, ?, ?, ?)", *key)
-        sql = "SELECT id FROM lanes WHERE (repo_id, name, platforms, platform, isolated) = (?, ?, ?, ?, ?)"
-        cache[key] = Configuration(db.value(sql, *key), *key[1:])
-    return cache[key]
+    sql = "SELECT id FROM lanes WHERE (repo_id, name, platforms, platform, isolated) = (?, ?, ?, ?, ?)"
+    config_id = db.value(sql, *key) or db.insert("INSERT INTO lanes VALUES (NULL, ?, ?, ?, ?, ?)", *key)
+    return Configuration(config_id, *key[1:])
+
+
+def note_gate(db: Store, repo_id: int, config_name: str) -> None:
+    db.write("INSERT OR IGNORE INTO gated_jobs VALUES (?, ?)", repo_id, config_name)
+
+
+def is_gated(db: Store, repo_id: int, config_name: str) -> bool:
+    return bool(db.value("SELECT 1 FROM gated_jobs WHERE repo_id = ? AND name = ?", repo_id, config_name))
 
 
 def configs(db: Store, repo_id: int) -> dict[int, Configuration]:
@@ -131,6 +136,10 @@ def rivals(db: Store, repo_id: int, run: str, attempt: int, artifact: bool) -> l
 
 def of_branches(db: Store, repo_id: int, branches: Iterable[str]) -> list[ReportRow]:
     return _where(db, f"repo_id = ? AND branch IN {EACH} ORDER BY at", repo_id, each(branches))
+
+
+def on_trunk(db: Store, repo_id: int, config_id: int, since: float) -> list[ReportRow]:
+    return _where(db, "repo_id = ? AND at >= ? AND +lane_id = ? AND round_id IS NOT NULL", repo_id, since, config_id)
 
 
 def isolated(db: Store, repo_id: int) -> list[ReportRow]:
@@ -178,6 +187,11 @@ def failures_in(db: Store, report_id: int | None) -> list[FailureRow]:
 def never_passed_in(db: Store, report_ids: Iterable[int | None]) -> list[FailureRow]:
     rows = db.rows(f"SELECT * FROM failures WHERE report_id IN {EACH} AND NOT passed", each(report_ids))
     return [FailureRow(*row) for row in rows]
+
+
+def failed_among(db: Store, test_ids: Iterable[int]) -> list[int]:
+    sql = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM failures WHERE test_id = value)"
+    return db.column(sql, each(test_ids))
 
 
 def sightings(db: Store, test_id: int, since: float, limit: int, trunk: bool) -> list[Sighting]:

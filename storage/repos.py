@@ -1,6 +1,4 @@
-"""Repositories, and small facts about each."""
-
-from typing import Any
+"""Repositories, the state of each, and what must count only once."""
 
 from storage.database import Store
 
@@ -22,21 +20,13 @@ def names(db: Store) -> list[str]:
     return db.column("SELECT name FROM repos ORDER BY id")
 
 
-def fact(db: Store, repo_id: int, key: str) -> Any:
-    return db.value("SELECT value FROM facts WHERE repo_id = ? AND key = ?", repo_id, key)
+def state(db: Store, repo_id: int) -> bytes:
+    doc: bytes = db.value("SELECT state FROM repos WHERE id = ?", repo_id)
+    return doc
 
 
-def set_fact(db: Store, repo_id: int, key: str, value: object) -> None:
-    if value is None:
-        db.write("DELETE FROM facts WHERE repo_id = ? AND key = ?", repo_id, key)
-    elif fact(db, repo_id, key) != value:
-        db.write("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", repo_id, key, value)
-
-
-def facts_under(db: Store, repo_id: int, prefix: str) -> dict[str, Any]:
-    """The facts whose keys start with the prefix, by the rest of the key."""
-    sql = "SELECT key, value FROM facts WHERE repo_id = ? AND key >= ? AND key < ?"
-    return {key[len(prefix) :]: value for key, value in db.rows(sql, repo_id, prefix, prefix + "\U0010ffff")}
+def set_state(db: Store, repo_id: int, doc: bytes) -> None:
+    db.write("UPDATE repos SET state = ? WHERE id = ?", doc, repo_id)
 
 
 def is_first_time(db: Store, digest: str, now: float) -> bool:

@@ -17,6 +17,8 @@ def prune_repo(db: Store, repo_id: int, before: float) -> None:
     _delete(db, "commits", "sha", "repo_id = ?1 AND first_at < ?2", repo_id, before)
     _delete(db, "verdicts", "test_id", "repo_id = ?1 AND last_at < ?2", repo_id, before)
     _delete(db, "posts", "token", "repo_id = ?1 AND at < ?2", repo_id, before)
+    _delete(db, "topics", "topic", "repo_id = ?1 AND at < ?2", repo_id, before)
+    _delete(db, "pulls", "number", "repo_id = ?1 AND at < ?2", repo_id, before)
 
 
 def prune_shared(db: Store, before: float) -> None:

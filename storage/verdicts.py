@@ -85,11 +85,8 @@ def troubled(db: Store, repo_id: int) -> list[int]:
     return db.column("SELECT test_id FROM verdicts WHERE repo_id = ? AND state IN ('flaky', 'broken')", repo_id)
 
 
-def broken_and_listed(db: Store, repo_id: int) -> list[tuple[str, str, str, str]]:
-    """The name, suite, file and platform of each broken test that an issue names."""
+def broken(db: Store, test_ids: Iterable[int]) -> list[tuple[int, str]]:
+    """Those of the tests that are broken, each with the platform."""
     return db.rows(
-        """SELECT t.name, s.name, s.file, v.platform
-           FROM verdicts v CROSS JOIN tests t ON t.id = v.test_id CROSS JOIN suites s ON s.id = t.suite_id
-           WHERE v.repo_id = ? AND v.state = 'broken' AND EXISTS (SELECT 1 FROM issue_names WHERE name = t.name)""",
-        repo_id,
+        f"SELECT test_id, platform FROM verdicts WHERE test_id IN {EACH} AND +state = 'broken'", each(test_ids)
     )

@@ -64,6 +64,10 @@ class Traffic:
                 self.world.github.deliver_webhooks(self.world.http, self.world.url)
 
 
+DIGEST_IS_DUE = """UPDATE repos SET state = json_set(CAST(state AS TEXT), '$.digest_periods',
+    (SELECT json_group_object(key, '2000-01-01') FROM json_each(CAST(state AS TEXT), '$.digest_periods')))"""
+
+
 def add_fault(world, chance):
     service, pattern = chance.choice(
         [(world.slack, method) for method in ("postMessage", "chat.update", "respond", "users.info", "history")]
@@ -99,7 +103,7 @@ def test_nothing_is_lost_or_doubled(stopped):
                     assert bot.process.poll() is None, bot.log.read_text()[-3000:]
                     bot.kill()
                     # Makes a digest due, as if a day had passed.
-                    query(world, "UPDATE facts SET value = '2000-01-01' WHERE key LIKE 'digest/%'")
+                    query(world, DIGEST_IS_DUE)
                     bot.launch()
             finally:
                 traffic.stop.set()
@@ -126,5 +130,5 @@ def test_nothing_is_lost_or_doubled(stopped):
     assert len({post.chat.metadata["event_payload"]["token"] for post in posts}) == len(posts)
     digests = [post for post in posts if "newly flaky" in post]
     told = sum(int(digest.text.split()[1].replace(",", "")) for digest in digests)
-    assert digests and told == len(query(world, "SELECT 1 FROM facts WHERE key LIKE 'told/%/flaky/%'"))
+    assert digests and told == len(query(world, "SELECT 1 FROM digest_items WHERE item LIKE 'flaky/%'"))
     print(KILLS, "kills;", len(runs), "reports,", len(listed), "issues,", len(posts), "posts,", len(digests), "digests")

@@ -11,7 +11,7 @@ from bot.rules.issue_format import writing
 from bot.rules.issue_format.markdown import code, code_block
 from bot.rules.issue_format.reading import read_issue
 from bot.rules.owners import code_owners, owner_labels
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 from flakeward_ci.platforms import Platforms
 
 PLATFORMS = Platforms()
@@ -25,16 +25,16 @@ def read(title=TITLE, body=""):
 @pytest.mark.parametrize(
     ("title", "kind", "test"),
     [
-        ("DISABLED  test_x (__main__. Suite ", "tests", Test("test_x", "Suite")),
-        ("DISABLED: `test_x (__main__.Suite)`", "tests", Test("test_x", "Suite")),
-        ("DISABLED test_x (__main__.Suite.test_x)", "tests", Test("test_x", "Suite")),
-        ("DISABLED test_a / b, c: (d) (__main__.Suite)", "tests", Test("test_a / b, c: (d)", "Suite")),
-        ("DISABLED test_x (pkg.test_a.Suite)", "tests", Test("test_x", "pkg.test_a.Suite")),
-        ("DISABLED a/test_a.py::Suite::test_x[1::2]", "tests", Test("test_x[1::2]", "Suite", "a/test_a.py")),
-        ("DISABLED Suite.test_x", "tests", Test("test_x", "Suite")),
-        ("DISABLED nightly / win / test (default)", "job", Test("nightly / win / test (default)")),
-        ("DISABLED nightly", "job", Test("nightly")),
-        ("UNSTABLE Docs / build", "unstable", Test("Docs / build")),
+        ("DISABLED  test_x (__main__. Suite ", "tests", Selector("test_x", "Suite")),
+        ("DISABLED: `test_x (__main__.Suite)`", "tests", Selector("test_x", "Suite")),
+        ("DISABLED test_x (__main__.Suite.test_x)", "tests", Selector("test_x", "Suite")),
+        ("DISABLED test_a / b, c: (d) (__main__.Suite)", "tests", Selector("test_a / b, c: (d)", "Suite")),
+        ("DISABLED test_x (pkg.test_a.Suite)", "tests", Selector("test_x", "pkg.test_a.Suite")),
+        ("DISABLED a/test_a.py::Suite::test_x[1::2]", "tests", Selector("test_x[1::2]", "Suite", "a/test_a.py")),
+        ("DISABLED Suite.test_x", "tests", Selector("test_x", "Suite")),
+        ("DISABLED nightly / win / test (default)", "job", Selector("nightly / win / test (default)")),
+        ("DISABLED nightly", "job", Selector("nightly")),
+        ("UNSTABLE Docs / build", "unstable", Selector("Docs / build")),
         ("DISABLED test_x", "unclear", None),
         ("DISABLED [WORKFLOW] / [JOB]", "unclear", None),
         ("DISABLED button looks enabled", "unclear", None),
@@ -79,23 +79,23 @@ def test_platform_lines(body, platforms):
 
 def test_mode_expiry_and_file():
     listing = read(body="Mode: Mute\nExpires: 2027-01-01T10:00:00Z\n  Test file path: `nn/test_a.py`").listing
-    assert listing == Listing((Entry(Test("test_x", "Suite", "nn/test_a.py")),), Terms("mute", 1798797600))
-    assert read(body="Test file path: `a.py` or `b`").listing.entries[0].test.file == ""
+    assert listing == Listing((Entry(Selector("test_x", "Suite", "nn/test_a.py")),), Terms("mute", 1798797600))
+    assert read(body="Test file path: `a.py` or `b`").listing.entries[0].selector.file == ""
 
 
 def test_a_bad_line_of_a_multiple_issue_spoils_no_other():
     body = "disable the following tests:\n```\ntest_a (S): rocm\nnonsense\ntest_b (S): rcom\ntest_c (__main__.S)\n```"
     reading = read("DISABLED MULTIPLE x", body)
-    assert reading.listing.entries == (Entry(Test("test_a", "S"), ("rocm",)), Entry(Test("test_c", "S")))
+    assert reading.listing.entries == (Entry(Selector("test_a", "S"), ("rocm",)), Entry(Selector("test_c", "S")))
     assert len(reading.problems) == 2
-    fewer = Listing((Entry(Test("test_a", "S"), ("win",)),))
+    fewer = Listing((Entry(Selector("test_a", "S"), ("win",)),))
     rewritten = writing.rewrite(body, "tests", fewer, True, PLATFORMS)
     assert "nonsense\ntest_b (S): rcom\n```" in rewritten and read("DISABLED MULTIPLE x", rewritten).listing == fewer
 
 
 def test_an_edit_keeps_what_people_wrote():
     body = "It hangs.\r\n**Platforms:** rocm\r\n```\r\nPlatforms: x\r\nlog\r\n```\r\ncc @a"
-    wider = Listing((Entry(Test("test_x", "Suite"), ("rocm", "win")),))
+    wider = Listing((Entry(Selector("test_x", "Suite"), ("rocm", "win")),))
     expected = body.replace("**Platforms:** rocm", "Platforms: rocm, win")
     assert writing.rewrite(body, "tests", wider, False, PLATFORMS) == expected
 
@@ -120,7 +120,7 @@ PIECES = [
     "x" * 99,
 ]
 text = st.lists(st.sampled_from(PIECES) | st.characters(exclude_categories=["Cs"]), min_size=1, max_size=8).map("".join)
-tests = st.builds(Test, text, text | st.just(""), st.sampled_from(["", "a/test_b.py", "spec/a b.rb", "Makefile"]))
+tests = st.builds(Selector, text, text | st.just(""), st.sampled_from(["", "a/test_b.py", "spec/a b.rb", "Makefile"]))
 scopes = st.sets(st.sampled_from(PLATFORMS.names), max_size=3).map(lambda found: tuple(sorted(found)))
 terms = st.builds(Terms, st.sampled_from(["skip", "mute"]), st.sampled_from([None, 1.8e9]), st.booleans())
 
@@ -134,9 +134,9 @@ def test_any_test_comes_back_from_its_issue(test, scope, terms, error):
     assert read(title.strip(), body).listing == listing
 
 
-@given(st.lists(st.builds(Test, text, st.just("S"), st.just("a.py")), min_size=5, max_size=12, unique=True), scopes)
+@given(st.lists(st.builds(Selector, text, st.just("S"), st.just("a.py")), min_size=5, max_size=12, unique=True), scopes)
 def test_grouped_tests_come_back_from_their_issue(candidates, scope):
-    candidates += [Test(f"test_{n}", "S", "a.py") for n in range(5)]
+    candidates += [Selector(f"test_{n}", "S", "a.py") for n in range(5)]
     listing = Listing(tuple(Entry(test, scope) for test in writing.files_to_group(candidates)))
     assert read(*writing.new_issue("tests", listing, True, "t0", "Why.", PLATFORMS)).listing == listing
 
@@ -158,7 +158,7 @@ bodies = st.lists(st.sampled_from(BODY_PIECES), max_size=8).map("\n".join)
 
 @given(bodies, scopes, terms)
 def test_any_body_can_be_made_to_say_any_listing(body, scope, terms):
-    listing = Listing((Entry(Test("test_x", "Suite"), scope),), terms)
+    listing = Listing((Entry(Selector("test_x", "Suite"), scope),), terms)
     assert read(body=writing.rewrite(body, "tests", listing, False, PLATFORMS)).listing == listing
 
 

@@ -13,6 +13,8 @@ from flakeward_ci.identity import Test
 from flakeward_ci.refusal import Refused
 from flakeward_ci.reports import limits
 from flakeward_ci.reports.files import read_paths, read_stream
+from flakeward_ci.reports.results import Suite
+from flakeward_ci.spelling import clean_name
 from tests.support.reports import LEAK, STEADY, failed, flaked, junit, passed, skipped, zipped
 
 FAIL = '<failure message="boom">trace</failure>'
@@ -104,7 +106,7 @@ def test_a_case_after_a_nested_suite_belongs_to_the_outer_one():
     report = read(
         '<testsuite name="out"><testsuite name="in"><testcase name="a"/></testsuite><testcase name="b"/></testsuite>'
     )
-    assert report.ran == {("in", ""): ["a"], ("out", ""): ["b"]}
+    assert report.ran == {Suite("in"): ["a"], Suite("out"): ["b"]}
 
 
 @pytest.mark.parametrize(
@@ -122,7 +124,8 @@ def test_a_case_after_a_nested_suite_belongs_to_the_outer_one():
     ],
 )
 def test_suite_and_file(suite, attributes, expected):
-    assert list(read(f'<testsuite name="{suite}"><testcase name="t" {attributes}/></testsuite>').ran) == [expected]
+    [found] = read(f'<testsuite name="{suite}"><testcase name="t" {attributes}/></testsuite>').ran
+    assert (found.name, found.file) == expected
 
 
 @pytest.mark.parametrize("escape", ["\x1b", "&#27;", "&#x1B;", "#x1B"])
@@ -148,7 +151,7 @@ def test_a_control_reference_may_straddle_two_chunks():
     ],
 )
 def test_however_it_is_saved(save):
-    assert read(save(junit(passed(Test("test_é", "S"))).decode())).ran == {("S", ""): ["test_é"]}
+    assert read(save(junit(passed(Test("test_é", "S"))).decode())).ran == {Suite("S"): ["test_é"]}
 
 
 @pytest.mark.parametrize(
@@ -189,14 +192,16 @@ def test_a_folder_gives_every_report_in_it(tmp_path):
     assert len(read_paths([tmp_path])) == 2
 
 
-names = st.text(st.characters(min_codepoint=32, exclude_categories=["Cs", "Cn"]), min_size=1, max_size=30)
+names = st.text(st.characters(min_codepoint=32, exclude_categories=["Cs", "Cn"]), min_size=1, max_size=30).map(
+    clean_name
+)
 
 
 @given(st.dictionaries(names, st.sampled_from([passed, failed, flaked, skipped]), max_size=8))
 def test_any_names_come_back_with_their_results(results):
     report = read(junit(*(write(Test(name, "S")) for name, write in results.items())))
-    found = dict.fromkeys(report.ran.get(("S", ""), []), passed) | dict.fromkeys(
-        report.skipped.get(("S", ""), []), skipped
+    found = dict.fromkeys(report.ran.get(Suite("S"), []), passed) | dict.fromkeys(
+        report.skipped.get(Suite("S"), []), skipped
     )
     found |= {failure.test.name: flaked if failure.passed else failed for failure in report.failures}
     assert found == results

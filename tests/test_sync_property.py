@@ -106,4 +106,6 @@ def test_both_sides_agree_in_the_end(world, seed):
         assert len(set(marks)) == len(marks), "a comment was made twice"
 
     world.wipe()
-    assert sorted(map(str, world.start().get_list().json()["tests"])) == sorted(map(str, ours))
+    # Whether a person's spelling is trunk's own is learnt from the next report.
+    rebuilt = world.start().get_list().json()["tests"]
+    assert sorted(str(entry | {"exact": None}) for entry in rebuilt) == sorted(str(e | {"exact": None}) for e in ours)

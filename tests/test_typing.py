@@ -11,7 +11,7 @@ from bot.rules import names
 from bot.rules.commands.grammar import phrases
 from bot.rules.durations import DAY, read_duration
 from bot.slack.typed import as_typed
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector, Test, cleaned
 from flakeward_ci.refusal import Refused
 from tests.support.reports import LEAK, STEADY, flaked, numbered, passed
 
@@ -192,7 +192,7 @@ anything = st.lists(st.sampled_from(WORDS) | st.text(max_size=3), max_size=12).m
 @given(anything.map(str.strip).filter(lambda name: name and not name.endswith(",")), anything)
 def test_any_name_is_one_reading_of_its_command(name, reason):
     assert (name, "rocm", "3d", reason.strip()) in phrases(f"{name} on rocm for 3d because {reason}".strip())
-    assert names.readings(name)[0] == Test(name)
+    assert names.readings(name)[0] == cleaned(Selector(name))
 
 
 @given(anything)

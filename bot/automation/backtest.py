@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from pyroaring import BitMap
 
+from bot.automation.arrivals import judge_and_act
 from bot.core.context import Bot, Clock, Repo
 from bot.ingest.recording import LIVE_WITHIN, Recorder
 from bot.ingest.results import stored_job
@@ -32,11 +34,16 @@ def backtest(repo: Repo) -> Iterator[tuple[float, Decision]]:
         copy = Bot(replace(repo.bot.settings, environ={}, repos={repo.name: own}), scratch, clock).repo()
         with scratch.transaction():
             catalog.copy(repo.db, repo.id, scratch, copy.id)
-            copy.remember("default_branch", repo.fact("default_branch"))
+            with copy.changing_state() as state:
+                state.default_branch = repo.state.default_branch
+            present_ids = catalog.present_ids(repo.db)
+            former_ids = BitMap(present_ids)
             configs = reports.configs(repo.db, repo.id)
             for clock.at, report in reports.in_arrival_order(repo.db, repo.id, LIVE_WITHIN):
-                copy.remember("list_read_at", clock.at)
+                with copy.changing_state() as state:
+                    state.list_read_at = clock.at
                 job, results = stored_job(repo.db, report)
+                results.ran.update([present_ids[former_id] for former_id in results.ran & former_ids])
                 recorder = Recorder(copy)
                 recorder.store(job, reports.config(scratch, copy.id, *configs[report.config_id][1:]), results)
-                yield from ((report.at, decision) for decision in recorder.finish())
+                yield from ((report.at, decision) for decision in judge_and_act(copy, recorder.finish()))

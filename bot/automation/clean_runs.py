@@ -1,16 +1,22 @@
 """How far a disabled test is from being enabled, where no verdict says: it is skipped, or has no flake on record."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
+from pyroaring import BitMap
+
 from bot.core.context import Repo
-from bot.disables import issue_store
-from bot.history import search, trunk
+from bot.disables import lookup
+from bot.history import skips, trunk
 from bot.rules.disables import listing
 from bot.rules.disables.quarantine import Quarantine
 from bot.rules.verdicts import recovery
+from bot.rules.verdicts.verdict import RECENT
 from flakeward_ci.platforms import applies
 from storage import reports, sets
+
+_ALWAYS_COUNTED = 50
 
 
 class Progress(NamedTuple):
@@ -33,35 +39,51 @@ class CleanRuns:
         self._reruns = reports.isolated(repo.db, repo.id)
         self._rerun_sets = sets.load(repo.db, (report.ran for report in self._reruns))
 
+    @cached_property
+    def _on_trunk(self) -> BitMap:
+        """The tests that trunk has had lately. A parameter from a pull request, or a deleted one, is not among them."""
+        return skips.present(self._repo, (reports.newest_at(self._repo.db, self._repo.id) or 0) - RECENT)
+
     def progress(self, quarantine: Quarantine) -> Progress:
         """For the test's worst parameter, on the worst of the listed platforms."""
         isolated = quarantine.terms.mode == "skip"
-        test_ids = search.disabled_ids(self._repo, quarantine.entry.test)[:50]
-        needs = [v.passes_needed for v in trunk.all_verdicts(self._repo, test_ids) if v.flakes]
+        stored = trunk.stored_verdicts(self._repo, quarantine.selection.tests)
+        needs = [verdict.passes_needed for verdicts in stored.values() for verdict in verdicts if verdict.flakes]
         # Passes in isolation prove little, so a known high rate does not lower the number.
         needed = max([*needs, recovery.PASSES_WITHOUT_RATE // (2 if isolated else 1)])
-        scopes = listing.each_alone(quarantine.entry.platforms)
-        counts = [self._passes(quarantine, test_id, scope, isolated) for test_id in test_ids for scope in scopes]
-        return Progress(quarantine, min((count for count in counts if count is not None), default=0), needed, isolated)
+        return Progress(quarantine, min(self._counts(quarantine, isolated, needed), default=0), needed, isolated)
+
+    def _counts(self, quarantine: Quarantine, isolated: bool, needed: int) -> Iterator[int]:
+        """Every test must show that it passes, but a whole class need not be read to find that one does not."""
+        tests = quarantine.selection.tests
+        failed_first = dict.fromkeys([*reports.failed_among(self._repo.db, tests), *tests])
+        scopes, short = listing.each_alone(quarantine.entry.platforms), False
+        for position, test_id in enumerate(failed_first):
+            if short and position >= _ALWAYS_COUNTED:
+                return
+            for scope in scopes:
+                if (count := self._passes(quarantine, test_id, scope, isolated)) is not None:
+                    short = short or count < needed
+                    yield count
 
     def _passes(self, quarantine: Quarantine, test_id: int, scope: tuple[str, ...], isolated: bool) -> int | None:
-        """Nothing where no job has the platform, so that one which no longer exists holds nothing up."""
+        """Nothing where no job has the platform, or trunk lacks this parameter: those hold nothing up."""
         configs = {i: config for i, config in self._histories.configs.items() if applies(scope, config.tags)}
         failed = [s.at for s in self._histories.sightings(test_id) if s.config_id in configs and not s.excused]
         since = max([quarantine.issue.changed_at or quarantine.issue.github.created_at, *failed])
-        if not configs:
+        if not configs or (len(quarantine.selection.tests) > 1 and test_id not in self._on_trunk):
             return None
         if isolated:
             reruns = (report for report in self._reruns if report.config_id in configs and report.at > since)
             return sum(report.repeats for report in reruns if test_id in self._rerun_sets[report.ran])
         in_suite = [config_id for config_id, config in configs.items() if not config.isolated]
         runs = [
-            run[2] for config_id in in_suite for run in self._histories.runs_of(config_id, test_id) if run[2] > since
+            run.at for config_id in in_suite for run in self._histories.runs_of(config_id, test_id) if run.at > since
         ]
         return len(runs) if runs and max(runs) - since >= recovery.SHORTEST_QUIET else 0
 
     def passed(self) -> Iterator[Progress]:
-        for quarantine in issue_store.all_quarantines(self._repo):
+        for quarantine in lookup.all_quarantines(self._repo):
             can_pass = quarantine.issue.kind == "tests" and (self._reruns or quarantine.terms.mode == "mute")
             if can_pass and (progress := self.progress(quarantine)).complete:
                 yield progress

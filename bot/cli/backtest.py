@@ -26,7 +26,7 @@ def backtest(repo: str | None, as_json: bool) -> None:
         test, why = decision.test, reason(decision, 1)
         if as_json:
             when = {"at": datetime.fromtimestamp(at, UTC).isoformat(), "action": decision.action}
-            click.echo(json.dumps(when | test._asdict() | {"platforms": decision.platforms, "reason": why}))
+            click.echo(json.dumps(when | test.selector._asdict() | {"platforms": decision.platforms, "reason": why}))
             continue
         if not actions:
             click.echo(row("WHEN", "ACTION", "PLATFORMS ", "TEST, AND WHY"))

@@ -20,16 +20,16 @@ _TRIES = 6
 @click.command()
 def doctor() -> None:
     """Check the set-up. Exits 1 if something needs mending."""
+    from bot.commands import showing
     from bot.github.client import GitHub
     from bot.messages.plain import as_text
     from bot.server.connections import Connections
     from bot.slack.api import Slack
-    from bot.views.doctor import report
 
     bot = open_bot(create=True)
     bot.settings.require_for_serving()
     bot.outside = Connections(Slack(bot.settings), GitHub(bot.settings, bot.clock))
-    reports = [report(repo) for repo in bot.repos]
+    reports = [showing.doctor(repo) for repo in bot.repos]
     click.echo("\n\n".join(map(as_text, reports)))
     if any(each.refused for each in reports):
         raise SystemExit(1)
@@ -40,9 +40,9 @@ def doctor() -> None:
 @repo_option
 def backfill(days: int, repo: str | None) -> None:
     """Import the JUnit artifacts of past GitHub Actions runs. Run it again to resume."""
+    from bot.automation.arrivals import recording
     from bot.github import runs
     from bot.github.client import GitHub
-    from bot.ingest.recording import recording
     from bot.rules.durations import DAY
 
     bot = open_bot(create=True)

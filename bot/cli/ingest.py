@@ -18,6 +18,7 @@ from flakeward_ci.options import job_options, repo_option
 @click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
 def ingest(paths: tuple[Path, ...], manifest: Path | None, repo: str | None, as_json: bool, **fields: Any) -> None:
     """Read JUnit files, folders or zips into the local database."""
+    from bot.automation.arrivals import recording
     from bot.ingest import importing
     from bot.messages import words
 
@@ -26,7 +27,7 @@ def ingest(paths: tuple[Path, ...], manifest: Path | None, repo: str | None, as_
     given = {key: value for key, value in fields.items() if value}
     target = open_bot(create=True).repo(repo)
     jobs = importing.read_manifest(target, manifest, given) if manifest else [importing.job_of(target, paths, given)]
-    outcome = importing.import_jobs(target, jobs)
+    outcome = importing.import_jobs(target, jobs, recording)
     counts = outcome.counts
     if as_json:
         click.echo(json.dumps(vars(counts)))

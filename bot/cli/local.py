@@ -18,8 +18,7 @@ from flakeward_ci.refusal import Refused
 @click.argument("words", nargs=-1, required=True)
 def say(words: tuple[str, ...]) -> None:
     """Answer a slash command, such as "/flaky status test_x", in the terminal."""
-    from bot.commands import answering
-    from bot.core import posts
+    from bot.commands import answering, showing
     from bot.messages.parts import message
     from bot.messages.plain import as_text
     from bot.rules.commands.grammar import first_word
@@ -32,7 +31,7 @@ def say(words: tuple[str, ...]) -> None:
     asked = answering.understand(repo, actor, "/" + command.lstrip("/"), text)
     with bot.db.transaction() if answering.changes_something(asked) else nullcontext():
         answer = answering.perform(repo, actor, asked)
-    click.echo(as_text(posts.filled_in(repo, message(answer.parts, answering.caveats(repo, answer)))))
+    click.echo(as_text(showing.filled_in(repo, message(answer.parts, answering.caveats(repo, answer)))))
     if answer.refused:
         raise SystemExit(1)
 
@@ -72,7 +71,7 @@ def read_issue(repo: str | None) -> None:
         except (ValueError, KeyError, TypeError, RecursionError):
             raise Refused(f'Line {number} is not an issue. Write each as {{"title": "…", "body": "…"}}.') from None
         tests = [
-            {"name": entry.test.name, "suite": last_part(entry.test.suite), "platforms": entry.platforms}
+            {"name": entry.selector.name, "suite": last_part(entry.selector.suite), "platforms": entry.platforms}
             for entry in (reading.listing.entries if reading.kind == "tests" else ())
         ]
         click.echo(json.dumps({"kind": reading.kind, "tests": tests, "problems": reading.problems}))

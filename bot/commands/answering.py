@@ -5,17 +5,20 @@ from collections.abc import Callable
 
 import msgspec
 
-from bot.automation import muting, pausing
-from bot.commands import jobs, targets, triage
+from bot.automation import moves, muting, pausing
+from bot.commands import jobs, showing, targets, triage
 from bot.core.context import Bot, Repo
 from bot.disables import changing, confirming, expiry
 from bot.messages.changes import NOT_SYNCED
+from bot.messages.explanations import in_slack
 from bot.messages.help import help_message
+from bot.messages.home import home as home_tab
 from bot.messages.parts import Message, Note
 from bot.pulls import explaining
 from bot.rules.commands.grammar import first_word, tidy
 from bot.rules.commands.intents import (
     Approve,
+    CarryOver,
     Confirm,
     Disable,
     Enable,
@@ -28,7 +31,7 @@ from bot.rules.commands.intents import (
     Undo,
 )
 from bot.rules.disables.changes import Actor
-from bot.views import digest, doctor, home, lists, status
+from bot.views.home import home
 from flakeward_ci.refusal import Refused, did_you_mean
 
 LONGEST_COMMAND = 12_000
@@ -57,21 +60,23 @@ SUBCOMMANDS: dict[str, Handler] = {
     "disable": _with_name("{disable} test_x on rocm", lambda repo, _, text: targets.to_disable(repo, text, "skip")),
     "mute": _with_name("{flaky} mute test_x on rocm", lambda repo, _, text: targets.to_disable(repo, text, "mute")),
     "enable": _with_name("{enable} test_x", lambda repo, _, text: targets.to_enable(repo, text)),
-    "status": _with_name("{flaky} status test_x", lambda repo, _, text: status.status_of_typed(repo, text)),
-    "list": lists.list_disabled,
-    "top": lists.top,
-    "log": lists.log,
-    "digest": lambda repo, *_: digest.preview(repo),
+    "status": _with_name("{flaky} status test_x", lambda repo, _, text: showing.status_of_typed(repo, text)),
+    "list": showing.disabled,
+    "top": showing.top,
+    "log": showing.log,
+    "digest": lambda repo, *_: showing.digest(repo),
     "unstable": _with_name(
         "{flaky} unstable workflow / job", lambda repo, _, text: jobs.to_mark(repo, text, "unstable")
     ),
-    "confirm": lambda repo, _, text: confirming.waiting(repo, lists.page_of("confirm", text)[1]),
-    "why": _with_name("{flaky} why 123, for a pull request or a run", lambda repo, _, text: explaining.why(repo, text)),
-    "skips": lambda repo, _, text: lists.list_skips(repo, text),
+    "confirm": lambda repo, _, text: confirming.waiting(repo, showing.page_of("confirm", text)[1]),
+    "why": _with_name(
+        "{flaky} why 123, for a pull request or a run", lambda repo, _, text: in_slack(explaining.why(repo, text))
+    ),
+    "skips": lambda repo, _, text: showing.skips(repo, text),
     "pause": lambda _, __, text: Pause(True, text.removeprefix("because ")),
     "resume": lambda _, __, text: Pause(False, text.removeprefix("because ")),
-    "doctor": lambda repo, *_: doctor.report(repo),
-    "home": lambda repo, actor, _: home.home(repo, actor),
+    "doctor": lambda repo, *_: showing.doctor(repo),
+    "home": lambda repo, actor, _: home_tab(home(repo, actor)),
     "help": _help,
 }
 
@@ -120,6 +125,8 @@ def perform(repo: Repo, actor: Actor, asked: Intent | Message) -> Message:
             return confirming.confirm(repo, actor, asked)
         case Approve():
             return muting.approve(repo, actor, asked)
+        case CarryOver():
+            return moves.carry_over(repo, actor, asked)
         case Pause():
             return pausing.set_paused(repo, actor, asked.paused, asked.reason)
         case Triage():
@@ -127,7 +134,7 @@ def perform(repo: Repo, actor: Actor, asked: Intent | Message) -> Message:
         case Extend():
             return expiry.extend(repo, actor, asked)
         case ShowStatus():
-            return status.status(repo, asked.test)
+            return showing.status(repo, asked.test)
         case Say():
             return perform(repo, actor, understand(repo, actor, repo.bot.settings.commands.flaky, asked.text))
 
@@ -138,4 +145,4 @@ def changes_something(asked: Intent | Message) -> bool:
 
 def caveats(repo: Repo, answer: Message) -> list[Note]:
     """What must be said with any answer, for now."""
-    return [NOT_SYNCED] if repo.bot.settings.has_github and not answer.refused and not repo.fact("synced_at") else []
+    return [NOT_SYNCED] if repo.bot.settings.has_github and not answer.refused and not repo.state.synced_at else []

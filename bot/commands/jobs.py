@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from msgspec.structs import replace
 
 from bot.core.context import Repo
-from bot.disables import issue_store
+from bot.disables import lookup
 from bot.messages import choices
 from bot.messages.parts import Message
 from bot.rules import names
@@ -15,7 +15,7 @@ from bot.rules.disables.listing import Kind
 from bot.rules.durations import read_duration
 from bot.rules.issue_format.reading import job_name
 from bot.rules.jobs.job import config_name, job_covers
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 from storage import reports
 
 
@@ -35,38 +35,40 @@ def _nearest(typed: str, known: list[str]) -> list[str]:
 
 def to_mark(repo: Repo, text: str, kind: Kind) -> Disable | Message:
     listed = [
-        quarantine.entry.test.name
-        for quarantine in issue_store.all_quarantines(repo)
+        quarantine.entry.selector.name
+        for quarantine in lookup.all_quarantines(repo)
         if quarantine.issue.kind != "tests"
     ]
     known = [*reports.job_names(repo.db, repo.id), *listed]
     splits = _splits(text)
     seen = [(phrase, job) for phrase in splits for job in known if job_covers(phrase.name, job)]
     phrase = seen[0][0] if seen else splits[-1]
-    intent = Disable((Test(phrase.name),), (), "skip", read_duration(phrase.duration), phrase.reason, kind)
+    intent = Disable((Selector(phrase.name),), (), "skip", read_duration(phrase.duration), phrase.reason, kind)
     if not seen:
-        offers = [replace(intent, tests=(Test(name),)) for name in _nearest(phrase.name, known)]
+        offers = [replace(intent, tests=(Selector(name),)) for name in _nearest(phrase.name, known)]
         return choices.which_job(phrase.name, offers, intent)
     # CI compares letter case, and has no way to leave out one shard.
-    return replace(intent, tests=(Test(config_name(seen[0][1])[: len(config_name(phrase.name))]),))
+    return replace(intent, tests=(Selector(config_name(seen[0][1])[: len(config_name(phrase.name))]),))
 
 
 def to_enable(repo: Repo, text: str) -> Enable | Message:
-    held = [quarantine for quarantine in issue_store.all_quarantines(repo) if quarantine.issue.kind != "tests"]
+    held = [quarantine for quarantine in lookup.all_quarantines(repo) if quarantine.issue.kind != "tests"]
     splits = _splits(text)
     for phrase in splits:
         meant = [
             quarantine
             for quarantine in held
-            if phrase.name.lower() in (quarantine.entry.test.name.lower(), f"#{quarantine.issue.number}")
+            if phrase.name.lower() in (quarantine.entry.selector.name.lower(), f"#{quarantine.issue.number}")
         ]
         if len({quarantine.issue.kind for quarantine in meant}) == 1:
-            return Enable((meant[0].entry.test,), (), phrase.reason, meant[0].issue.kind)
+            return Enable((meant[0].entry.selector,), (), phrase.reason, meant[0].issue.kind)
     typed = splits[-1].name
-    near = _nearest(typed, [quarantine.entry.test.name for quarantine in held])
+    near = _nearest(typed, [quarantine.entry.selector.name for quarantine in held])
     covering = [
         quarantine
         for quarantine in held
-        if quarantine.entry.test.name in near or job_covers(quarantine.entry.test.name, typed)
+        if quarantine.entry.selector.name in near or job_covers(quarantine.entry.selector.name, typed)
     ]
-    return choices.which_job(typed, [Enable((h.entry.test,), (), splits[-1].reason, h.issue.kind) for h in covering])
+    return choices.which_job(
+        typed, [Enable((h.entry.selector,), (), splits[-1].reason, h.issue.kind) for h in covering]
+    )

@@ -1,14 +1,15 @@
 """A button acts on what its message showed. Where that has changed since, the person sees today's facts first."""
 
+from bot.commands import showing
 from bot.core.context import Repo
-from bot.disables import issue_store
-from bot.history import search, trunk
+from bot.disables import lookup
+from bot.history import trunk
+from bot.history.selecting import selected
 from bot.messages import choices
 from bot.messages.parts import Message
 from bot.rules.commands.intents import Disable, Enable, Intent
 from bot.rules.durations import DAY
-from bot.views import status
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 from flakeward_ci.platforms import applies
 
 
@@ -17,15 +18,17 @@ def second_thoughts(repo: Repo, intent: Intent, shown_at: float) -> Message | No
         return None
     for test in intent.tests:
         if news := _news(repo, intent, test, shown_at):
-            return choices.ask_again(test, news, status.status(repo, test), intent)
+            return choices.ask_again(test, news, showing.status(repo, test), intent)
     return None
 
 
-def _news(repo: Repo, intent: Disable | Enable, test: Test, shown_at: float) -> str:
+def _news(repo: Repo, intent: Disable | Enable, test: Selector, shown_at: float) -> str:
     if isinstance(intent, Enable):
-        changed = any(quarantine.issue.changed_at > shown_at for quarantine in issue_store.quarantines_on(repo, test))
+        changed = any(
+            quarantine.issue.changed_at > shown_at for quarantine in lookup.quarantines_on(repo, selected(repo, test))
+        )
         return "has been disabled again" if changed else ""
-    stored = trunk.all_verdicts(repo, search.ids_of(repo, test))
+    stored = trunk.all_verdicts(repo, selected(repo, test).tests)
     verdicts = [v for v in stored if applies(intent.platforms, [v.platform])]
     if any(verdict.breakage and verdict.breakage.since > shown_at for verdict in verdicts):
         return "has broken"

@@ -2,11 +2,16 @@
 
 import hashlib
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
+
+import msgspec
 
 from bot.core.settings import RepoSettings, Settings
+from bot.core.state import RepoState
 from bot.rules.durations import DAY
 from bot.rules.findings import Finding
 from bot.rules.jobs.workflow_runs import PullRequest, WorkflowRun
@@ -14,6 +19,8 @@ from flakeward_ci.platforms import Platforms
 from flakeward_ci.refusal import Refused, did_you_mean
 from storage import repos
 from storage.database import Store
+
+_state_decoder = msgspec.json.Decoder(RepoState)
 
 
 class Clock:
@@ -42,17 +49,23 @@ class Repo:
     @property
     def skip_only(self) -> bool:
         """PyTorch's format cannot mute, so where CI reads it, nothing may be called muted."""
-        return self.settings.skip_only or self.now() - (self.fact("pytorch_read_at") or 0) < 7 * DAY
+        return self.settings.skip_only or self.now() - self.state.pytorch_read_at < 7 * DAY
 
     def now(self) -> float:
         return self.bot.clock.now()
 
-    def fact(self, key: str) -> Any:
-        return repos.fact(self.db, self.id, key)
+    @property
+    def state(self) -> RepoState:
+        """A copy of what is stored now."""
+        return _state_decoder.decode(repos.state(self.db, self.id))
 
-    def remember(self, key: str, value: object) -> None:
-        """Stores a fact; None forgets it."""
-        repos.set_fact(self.db, self.id, key, value)
+    @contextmanager
+    def changing_state(self) -> Iterator[RepoState]:
+        with self.db.transaction():
+            before, state = self.state, self.state
+            yield state
+            if state != before:
+                repos.set_state(self.db, self.id, msgspec.json.encode(state))
 
     def is_first_time(self, *what: object) -> bool:
         """Notes that this has happened, and says whether that is news."""
@@ -63,9 +76,6 @@ class Repo:
 
     def _digest(self, what: object) -> str:
         return hashlib.sha256(repr((self.id, what)).encode()).hexdigest()[:24]
-
-    def facts(self, prefix: str) -> dict[str, Any]:
-        return repos.facts_under(self.db, self.id, prefix)
 
 
 class Outside(Protocol):

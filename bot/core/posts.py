@@ -7,11 +7,8 @@ from msgspec import Struct
 
 from bot.core.context import Repo
 from bot.core.tasks import Deliver, enqueue
-from bot.disables import issue_store
-from bot.messages import changes
-from bot.messages.parts import Message, Part, Progress
+from bot.messages.parts import Message
 from bot.rules.durations import DAY
-from flakeward_ci.identity import Test
 from storage import posts
 from storage.database import Store
 
@@ -55,11 +52,11 @@ def amend(repo: Repo, token: str, **fields: object) -> Post:
         return save(repo, msgspec.structs.replace(post, **fields))
 
 
-def announce(repo: Repo, message: Message, about: Test | None = None, channel: str = "", loud: bool = True) -> str:
-    """Tells the channel. News about a test goes in its thread, and in the channel too if it is loud."""
+def announce(repo: Repo, message: Message, about: int | None = None, channel: str = "", loud: bool = True) -> str:
+    """Tells the channel. News about a test, given by its key, goes in its thread, and is shown outside if loud."""
     if not (channel or repo.settings.channel):
         return ""
-    subject = about.label if about else ""
+    subject = str(about or "")
     parent = posts.newest_about(repo.db, repo.id, subject, repo.now() - _THREAD_LIFE) or ""
     post = Post(repo.id, message, channel=channel or repo.settings.channel, parent=parent, broadcast=loud)
     post.subject = "" if parent else subject
@@ -69,11 +66,11 @@ def announce(repo: Repo, message: Message, about: Test | None = None, channel: s
 
 def current(repo: Repo, topic: str, within: float) -> Post | None:
     """The post on this topic, if there was news on it within this many seconds."""
-    token, _, at = (repo.fact(f"topic/{topic}") or "").partition(" ")
-    return load(repo.db, token) if token and repo.now() - float(at) < within else None
+    token = posts.on_topic(repo.db, repo.id, topic, repo.now() - within) if within else None
+    return load(repo.db, token) if token else None
 
 
-def keep_told(repo: Repo, topic: str, within: float, message: Message, about: Test | None = None) -> None:
+def keep_told(repo: Repo, topic: str, within: float, message: Message, about: int | None = None) -> None:
     """Updates the current post on a topic, or starts one."""
     if post := current(repo, topic, within):
         if post.message != message:
@@ -81,21 +78,9 @@ def keep_told(repo: Repo, topic: str, within: float, message: Message, about: Te
         token = post.token
     else:
         token = announce(repo, message, about)
-    repo.remember(f"topic/{topic}", f"{token} {repo.now()}" if token else None)
+    posts.set_topic(repo.db, repo.id, topic, token, repo.now())
 
 
 def refresh(repo: Repo, token: str) -> None:
     if token:
         enqueue(repo, Deliver(repo.id, token))
-
-
-def filled_in(repo: Repo, message: Message, will_update: bool = False) -> Message:
-    """The message as it reads now."""
-
-    def progress(issue_id: int) -> Part:
-        issue = issue_store.by_id(repo, issue_id)
-        published = not repo.settings.publish_branch or (repo.fact("published_at") or 0) >= issue.changed_at
-        return changes.progress(issue, published, will_update)
-
-    parts = [progress(part.issue_id) if isinstance(part, Progress) else part for part in message.parts]
-    return msgspec.structs.replace(message, parts=tuple(parts))

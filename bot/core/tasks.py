@@ -105,6 +105,7 @@ class CommentOnPull(Task):
 
 class Judge(Task):
     test_ids: list[int]
+    quiet: bool = False  # Whether only the verdicts are stored, and nothing is announced or muted.
     lane = "upkeep"
 
 

@@ -20,12 +20,13 @@ def github_trouble(repo: Repo) -> tuple[float, str] | None:
 
 
 def watch(repo: Repo) -> None:
-    trouble, told = github_trouble(repo), repo.fact("told_stuck")
+    trouble, told = github_trouble(repo), repo.state.told_stuck
     # It is over only when nothing fails any more, or the channel would hear of each wave.
     if (trouble and not told) or (told and not outbox.longest_failing(repo.db, "github", repo.id)):
         with repo.db.transaction():
             posts.announce(repo, say.stuck(repo.name, *trouble) if trouble else say.unstuck(repo.name))
-            repo.remember("told_stuck", True if trouble else None)
+            with repo.changing_state() as state:
+                state.told_stuck = bool(trouble)
 
 
 def tell_of_lost_history(repo: Repo) -> None:

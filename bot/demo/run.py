@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from bot.automation.arrivals import recording
 from bot.demo import sample
 from bot.demo.page import build_page
 from bot.demo.stage import MovableClock, Stage
-from bot.ingest.recording import recording
 from bot.rules.durations import HOUR
 from bot.rules.jobs.job import Job
+from bot.server import digests
 from bot.server.http import HttpServer
-from bot.views import digest
+from bot.views.digest import Gathered
 from flakeward_ci.platforms import Platforms
 from flakeward_ci.reports.files import read_paths
 from flakeward_ci.reports.results import Report
@@ -46,7 +47,7 @@ def running_demo(reports: Sequence[Path], port: int) -> Iterator[str]:
         with recording(repo, quiet=True) as recorder:
             for job, files in jobs:
                 recorder.add(job, files)
-        digest.send(repo, repo.settings.digests[0], {})
+        digests.send(repo, repo.settings.digests[0], Gathered(repo, repo.settings.digests[0]))
         stage.wait_until_idle()
         yield page.url
 

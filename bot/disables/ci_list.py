@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from bot.core.context import Repo
-from bot.disables import issue_store
-from bot.disables.mute_errors import with_errors
-from bot.history import search, trunk
-from bot.rules.disables import pytorch
+from bot.disables import lookup
+from bot.history import trunk
+from bot.rules.disables.exports import export
 from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import HOUR
+from storage import pulls
 
 
 class NotReady(Exception):
@@ -18,43 +18,32 @@ class NotReady(Exception):
 
 def disabled_list(repo: Repo, form: str, job_platforms: Collection[str] | None, pr: int = 0) -> dict[str, Any]:
     """Everything that is disabled; or, given a job's platforms or pull request, what applies there."""
-    if not repo.fact("synced_at"):
+    if not repo.state.synced_at:
         raise NotReady
-    quarantines = [with_errors(repo, quarantine) for quarantine in issue_store.all_quarantines(repo)]
+    quarantines = lookup.all_quarantines(repo)
     if pr and quarantines and repo.bot.outside:
         repo.bot.outside.refresh_fixes(repo, pr)
     fixing = fixing_quarantines(repo, pr, quarantines)
     # It runs in that pull request, even if a second issue also disables it.
-    rest = (
-        [h for h in quarantines if not any(h.entry.test == fixed.entry.test for fixed in fixing)]
-        if fixing
-        else quarantines
-    )
+    rest = [q for q in quarantines if not any(q.selection.is_same(fixed.selection) for fixed in fixing)]
     rates = [(quarantine, flake_rate(repo, quarantine)) for quarantine in fixing]
-    return pytorch.export(form, rest, rates, repo.platforms, job_platforms)
+    return export(form, rest, rates, repo.platforms, job_platforms)
 
 
 def fixing_quarantines(repo: Repo, pr: int, quarantines: Iterable[Quarantine]) -> list[Quarantine]:
     """What the pull request says that it fixes."""
-    numbers = {int(number) for number in (repo.fact(f"fixes/{pr}") or "").split()} if pr else set()
-    return (
-        [
-            quarantine
-            for quarantine in quarantines
-            if quarantine.issue.number in numbers and quarantine.issue.kind == "tests"
-        ]
-        if numbers
-        else []
-    )
+    numbers = pulls.get(repo.db, repo.id, pr).fixes if pr else ()
+    return [q for q in quarantines if q.issue.number in numbers and q.issue.kind == "tests"] if numbers else []
 
 
 def flake_rate(repo: Repo, quarantine: Quarantine) -> float | None:
-    stored = trunk.all_verdicts(repo, search.ids_of(repo, quarantine.entry.test))
-    flaky = [verdict for verdict in stored if verdict.flakes]
+    flaky = [verdict for verdict in trunk.all_verdicts(repo, quarantine.selection.tests) if verdict.flakes]
     return sum(verdict.flakes for verdict in flaky) / sum(verdict.runs for verdict in flaky) if flaky else None
 
 
 def note_reading(repo: Repo, form: str) -> None:
-    for key in ("list_read_at", *(["pytorch_read_at"] if form in ("pytorch", "pytorch-file") else [])):
-        if repo.now() - (repo.fact(key) or 0) > HOUR:
-            repo.remember(key, repo.now())
+    """Writes at most once an hour, because every job reads the list."""
+    now, known, by_pytorch = repo.now(), repo.state, form in ("pytorch", "pytorch-file")
+    if now - known.list_read_at > HOUR or (by_pytorch and now - known.pytorch_read_at > HOUR):
+        with repo.changing_state() as state:
+            state.list_read_at, state.pytorch_read_at = now, now if by_pytorch else state.pytorch_read_at

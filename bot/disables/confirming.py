@@ -1,6 +1,6 @@
 """Issues from before flakeward, by people without write access. They count once a maintainer vouches for them."""
 
-from bot.core import posts
+from bot.core import audit, posts
 from bot.core.context import Repo
 from bot.core.tasks import TendIssue, enqueue
 from bot.disables import issue_store
@@ -39,7 +39,7 @@ def confirm(repo: Repo, actor: Actor, intent: Confirm) -> Message:
             enqueue(repo, TendIssue(repo.id, issue_id))
     if not steps:
         raise Refused("That has been edited, closed or confirmed since. List the waiting issues again.")
-    tests = tuple(edit.test for _, edit in steps)
-    change = issue_store.record(repo, Change(repo.now(), actor, "confirm", "", issue.kind, tests, steps=tuple(steps)))
+    tests = tuple(edit.selector for _, edit in steps)
+    change = audit.record(repo, Change(repo.now(), actor, "confirm", "", issue.kind, tests, steps=tuple(steps)))
     posts.announce(repo, told := say.changed(change, []))
     return told

@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from bot.core import posts
 from bot.core.context import Repo
-from bot.disables import changing, issue_store
+from bot.disables import changing, issue_store, lookup
+from bot.history.selecting import selected, thread_of
 from bot.messages import changes as say
 from bot.messages.parts import Message
 from bot.rules.commands.intents import Extend
@@ -30,17 +31,19 @@ def _tend(repo: Repo, candidate: Issue, expires: float) -> None:
     with repo.db.transaction():
         issue = issue_store.by_id(repo, candidate.id)
         listing = issue.listing
-        tests = tuple(entry.test for entry in listing.entries)
+        tests = tuple(entry.selector for entry in listing.entries)
         if listing != candidate.listing:
             return
         if repo.now() >= expires:
             steps: list[Step] = [
-                (issue, Edit(e.test, e.platforms, None, listing.terms, None, listing.errors)) for e in listing.entries
+                (issue, Edit(e.selector, e.platforms, None, listing.terms, None, listing.errors))
+                for e in listing.entries
             ]
             changing.commit(repo, Change(repo.now(), FLAKEWARD, "expire", "", issue.kind, tests), steps)
         elif repo.is_first_time("reminder", issue.id, expires):
-            disabler = next((c.actor for c in issue_store.changes_to(repo, tests[0]) if c.action == "disable"), None)
-            posts.announce(repo, say.reminder(issue, disabler), tests[0] if len(tests) == 1 else None)
+            changes = lookup.changes_to(repo, selected(repo, tests[0]))
+            disabler = next((change.actor for change in changes if change.action == "disable"), None)
+            posts.announce(repo, say.reminder(issue, disabler), thread_of(repo, tests))
 
 
 def extend(repo: Repo, actor: Actor, intent: Extend) -> Message:
@@ -49,6 +52,8 @@ def extend(repo: Repo, actor: Actor, intent: Extend) -> Message:
     if not listing.entries or listing.terms.expires != intent.expires:
         raise Refused("That disable has ended or changed since. Ask for the test's status, and disable it anew.")
     terms = replace(listing.terms, expires=float(round(max(intent.expires, repo.now()) + intent.seconds)))
-    steps: list[Step] = [(issue, Edit(e.test, e.platforms, e.platforms, listing.terms, terms)) for e in listing.entries]
-    tests = tuple(entry.test for entry in listing.entries)
+    steps: list[Step] = [
+        (issue, Edit(e.selector, e.platforms, e.platforms, listing.terms, terms)) for e in listing.entries
+    ]
+    tests = tuple(entry.selector for entry in listing.entries)
     return changing.commit(repo, Change(repo.now(), actor, "extend", "", issue.kind, tests, terms=terms), steps)

@@ -6,20 +6,21 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from bot.core import posts
+from bot.core import audit, posts
 from bot.core.context import Repo
 from bot.core.tasks import Comment, PushIssue, TendIssue, enqueue
-from bot.disables import changing, issue_store
-from bot.history import search
+from bot.disables import issue_store, lookup
+from bot.disables.effects import effects
+from bot.history.selecting import selected, thread_of
 from bot.messages import changes as say
 from bot.messages.issues import change_comment
-from bot.rules.disables import listing, plans
+from bot.rules.disables import listing
 from bot.rules.disables.changes import FLAKEWARD, Action, Actor, Change
 from bot.rules.disables.issue import Issue, OnGitHub
 from bot.rules.disables.listing import Edit, Listing
 from bot.rules.durations import DAY
 from bot.rules.issue_format.reading import Reading, read_issue
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 _TOLD_ONE_BY_ONE = 5
 
@@ -71,7 +72,7 @@ def needs_authority(repo: Repo, remote: Remote) -> bool:
 def absorb_all(repo: Repo, issues: Sequence[Checked]) -> None:
     """Takes in what was read. The first reading of a repository tells nobody, and changes nothing on GitHub."""
     with repo.db.transaction():
-        adopting = not repo.fact("synced_at")
+        adopting = not repo.state.synced_at
         changes = [change for checked in issues if (change := _absorb(repo, checked, adopting))]
         if len(changes) > _TOLD_ONE_BY_ONE:
             posts.announce(repo, say.many_changed_on_github(changes, f"{repo.bot.settings.commands.flaky} log"))
@@ -90,7 +91,7 @@ def absorb_own_write(repo: Repo, pushed: Issue, remote: Remote) -> None:
         absorb_all(repo, [Checked(remote, "unchanged")])
         issue = issue_store.by_id(repo, pushed.id)
         for change_id in pushed.waiting.changes:
-            change = issue_store.change(repo, change_id)
+            change = audit.change(repo, change_id)
             recurrence = change.actor == FLAKEWARD and change.action == "disable"
             if change_id != issue.waiting.filed_for and (not recurrence or may_tell_of_recurrence(repo, issue.id)):
                 enqueue(repo, Comment(repo.id, issue.id, f"{issue.token}-{change_id}", change_comment(change, issue)))
@@ -111,7 +112,7 @@ def _absorb(repo: Repo, checked: Checked, adopting: bool) -> Change | None:
     remote = checked.remote
     reading = reading_of(repo, remote)
     known = issue_store.by_number(repo, remote.number)
-    if not known and reading.token and remote.author == repo.fact("github_login"):
+    if not known and reading.token and remote.author == repo.state.github_login:
         known = issue_store.unfiled(repo, reading.token)
     if not known and (reading.kind == "other" or not remote.open):
         return None
@@ -126,12 +127,12 @@ def _absorb(repo: Repo, checked: Checked, adopting: bool) -> Change | None:
     seen_by_people = [(i.github.open, i.github.written, i.github.problems, i.github.standing) for i in (old, issue)]
     if not adopting and seen_by_people[0] != seen_by_people[1]:
         enqueue(repo, TendIssue(repo.id, issue.id))
-    edits = [edit for edit in listing.differences(old.listing, issue.listing) if edit.test not in homeless]
+    edits = [edit for edit in listing.differences(old.listing, issue.listing) if edit.selector not in homeless]
     if adopting or not edits:
         return None
     issue_store.save(repo, issue.changed(repo.now()))
     posts.refresh(repo, issue.notice)
-    return issue_store.record(repo, _change(repo, old, issue, remote, edits))
+    return audit.record(repo, _change(repo, old, issue, remote, edits))
 
 
 def _updated(repo: Repo, old: Issue, checked: Checked, reading: Reading) -> Issue:
@@ -144,7 +145,7 @@ def _updated(repo: Repo, old: Issue, checked: Checked, reading: Reading) -> Issu
     elif checked.authority == "stranger" and confirmed == reading.listing.fingerprint:
         standing = "trusted"
     elif checked.authority == "stranger":
-        before_us = remote.created_at < (repo.fact("installed_at") or 0)
+        before_us = remote.created_at < repo.state.installed_at
         standing, confirmed = "unconfirmed" if before_us else "stranger", ""
     github = OnGitHub(
         *(remote.number, remote.url, remote.author, remote.created_at, remote.updated_at),
@@ -152,6 +153,7 @@ def _updated(repo: Repo, old: Issue, checked: Checked, reading: Reading) -> Issu
         labels=remote.labels,
         text_digest=remote.text_digest,
         written=reading.listing,
+        exact=reading.exact,
         problems=reading.problems,
         standing=standing,
         confirmed=confirmed,
@@ -159,20 +161,20 @@ def _updated(repo: Repo, old: Issue, checked: Checked, reading: Reading) -> Issu
     return old.read_anew(github, old.kind if reading.kind in ("unclear", "other") else reading.kind, reading.multiple)
 
 
-def _rebase(repo: Repo, old: Issue, issue: Issue, reading: Reading) -> tuple[Issue, set[Test]]:
+def _rebase(repo: Repo, old: Issue, issue: Issue, reading: Reading) -> tuple[Issue, set[Selector]]:
     """Lays the waiting edits over the issue. Those that it can no longer hold move to new issues, and are returned."""
     universe, edits = repo.platforms.names, issue.waiting.edits
     usable = issue.github.standing == "trusted" and bool(reading.listing.entries) and issue.kind == old.kind
 
     def fits(edit: Edit) -> bool:
-        return usable and (issue.multiple or edit.test.same(issue.github.written.entries[0].test))
+        return usable and (issue.multiple or edit.is_for(issue.github.written.entries[0].selector))
 
     moved = listing.apply(Listing((), old.listing.terms), [edit for edit in edits if not fits(edit)], universe)
     for entry in moved.entries:
-        edit = Edit(entry.test, None, entry.platforms, None, moved.terms, old.listing.errors)
+        edit = Edit(entry.selector, None, entry.platforms, None, moved.terms, old.listing.errors)
         new = issue_store.new_issue(old.kind).edited(edit, universe).changed(old.changed_at, *old.waiting.changes[-1:])
         enqueue(repo, PushIssue(repo.id, issue_store.save(repo, new).id))
-    return issue.rebased(tuple(filter(fits, edits)), universe), {entry.test for entry in moved.entries}
+    return issue.rebased(tuple(filter(fits, edits)), universe), {entry.selector for entry in moved.entries}
 
 
 def _change(repo: Repo, old: Issue, issue: Issue, remote: Remote, edits: Sequence[Edit]) -> Change:
@@ -188,17 +190,15 @@ def _change(repo: Repo, old: Issue, issue: Issue, remote: Remote, edits: Sequenc
         reason = "the issue was edited, and its author has no write access"
     terms = listing.effective(issue.listing.terms, repo.skip_only)
     actor = Actor(who or "Someone", "github")
-    tests = tuple(edit.test for edit in edits)
+    tests = tuple(edit.selector for edit in edits)
     steps = tuple((issue.id, edit) for edit in edits)
     return Change(repo.now(), actor, action, reason, issue.kind, tests, platforms, terms, steps)
 
 
 def _tell(repo: Repo, change: Change) -> None:
     issue = issue_store.by_id(repo, change.steps[0][0])
-    told = say.changed_on_github(
-        change, changing.effects(repo, change), issue.github.problems if issue.github.open else ()
-    )
-    notice = posts.announce(repo, told, change.tests[0] if len(change.tests) == 1 else None)
+    told = say.changed_on_github(change, effects(repo, change), issue.github.problems if issue.github.open else ())
+    notice = posts.announce(repo, told, thread_of(repo, change.tests))
     issue_store.save(repo, issue.followed_by(notice))
 
 
@@ -206,13 +206,8 @@ def _merge_duplicates(repo: Repo, issue: Issue) -> None:
     """Of open issues for one test on the same terms, the newest stays, with the platforms of them all."""
     if repo.settings.read_only or issue.multiple or not issue.listing.entries:
         return
-    test = issue.listing.entries[0].test
-    one_test = len({known.file for known in search.tests_covered(repo, test._replace(file="")).values()}) <= 1
-    twins = [
-        other
-        for other in issue_store.naming(repo, [test], issue.kind)
-        if other.number and plans.duplicates(issue, other, ignore_files=one_test)
-    ]
+    test = issue.listing.entries[0].selector
+    twins = lookup.planner(repo, [test], issue.kind).duplicates(issue) or [issue]
     *older, newest = sorted(twins, key=lambda twin: twin.number or 0)
     universe = repo.platforms.names
     for twin in older:
@@ -220,31 +215,31 @@ def _merge_duplicates(repo: Repo, issue: Issue) -> None:
         terms = newest.listing.terms
         terms = msgspec.structs.replace(terms, automatic=terms.automatic and twin.listing.terms.automatic)
         scope = listing.union(kept.platforms, dropped.platforms)
-        wider = Edit(kept.test, kept.platforms, scope, None, terms, twin.listing.errors)
+        wider = Edit(kept.selector, kept.platforms, scope, None, terms, twin.listing.errors)
         newest = issue_store.save(repo, newest.edited(wider, universe))
         issue_store.save(
-            repo, twin.merged_into(newest.number).edited(Edit(dropped.test, dropped.platforms, None), universe)
+            repo, twin.merged_into(newest.number).edited(Edit(dropped.selector, dropped.platforms, None), universe)
         )
         enqueue(repo, PushIssue(repo.id, newest.id))
         enqueue(repo, PushIssue(repo.id, twin.id))
         reason = f"#{twin.number} was merged into its duplicate, #{newest.number}"
-        issue_store.record(repo, Change(repo.now(), FLAKEWARD, "edit", reason, issue.kind, (test,)))
+        audit.record(repo, Change(repo.now(), FLAKEWARD, "edit", reason, issue.kind, (test,)))
 
 
 def give_up(repo: Repo, issue_id: int, reason: str) -> None:
     """GitHub will never take the waiting edits. They are undone here too, and whoever asked is told."""
     with repo.db.transaction():
         issue = issue_store.by_id(repo, issue_id)
-        asked = [issue_store.change(repo, change_id) for change_id in issue.waiting.changes]
+        asked = [audit.change(repo, change_id) for change_id in issue.waiting.changes]
         issue_store.save(repo, issue.without_waiting())
         for change in asked:
-            if repo.fact(f"refused/{change.id}"):  # One change may cover many issues.
+            if not repo.is_first_time("refused", change.id):  # One change may cover many issues.
                 continue
-            repo.remember(f"refused/{change.id}", True)
             why = f"GitHub refused it: {reason}"
-            issue_store.record(repo, Change(repo.now(), FLAKEWARD, "undo", why, change.kind, change.tests))
-            told = say.write_failed(change, reason, issue_store.quarantines_on(repo, change.tests[0], change.kind))
-            posts.announce(repo, told, change.tests[0])
+            audit.record(repo, Change(repo.now(), FLAKEWARD, "undo", why, change.kind, change.tests))
+            quarantines = lookup.quarantines_on(repo, selected(repo, change.tests[0]), change.kind)
+            told = say.write_failed(change, reason, quarantines)
+            posts.announce(repo, told, thread_of(repo, change.tests[:1]))
             if issue.notice:  # It must not go on saying that the change was made.
                 posts.refresh(repo, posts.amend(repo, issue.notice, message=say.withdrawn(change)).token)
             if change.actor.slack_id:

@@ -1,36 +1,43 @@
 """Gathers what goes into an issue and its validation comment."""
 
+from bot.core import audit
 from bot.core.context import Repo
-from bot.disables import issue_store
 from bot.history import search
 from bot.history.ownership import Owners
+from bot.history.selecting import selected
 from bot.history.trunk import Histories
 from bot.messages import issues as say
+from bot.messages.status import reproduce_command
 from bot.rules import owners
 from bot.rules.disables import pytorch
 from bot.rules.disables.issue import Issue
 from bot.rules.durations import DAY
 from bot.rules.issue_format import writing
-from flakeward_ci.identity import Test
-from storage import catalog, reports
+from bot.rules.selection import IN_FULL
+from flakeward_ci.identity import Selector
+from storage import reports, words
 
 _WINDOW_DAYS = 14
 
 
 def title_and_body(repo: Repo, issue: Issue) -> tuple[str, str]:
-    test = issue.listing.entries[0].test
-    change = issue_store.change(repo, issue.waiting.changes[0]) if issue.waiting.changes else None
+    test = issue.listing.entries[0].selector
+    change = audit.change(repo, issue.waiting.changes[0]) if issue.waiting.changes else None
     evidence, people = None, []
+    exact: tuple[str, ...] = ()
     if issue.kind == "tests":
         platforms = {platform for entry in issue.listing.entries for platform in entry.platforms}
         evidence = _evidence(repo, test, platforms)
-        people = Owners(repo).of(test, sorted(platforms))
+        selections = [selected(repo, entry.selector) for entry in issue.listing.entries]
+        exact = tuple(field for field in IN_FULL if all(field in selection.exact for selection in selections))
+        people = Owners(repo).of(test.file, sorted(platforms))
     text = say.explanation(issue, change, evidence, owners.mentionable(people))
-    return writing.new_issue(issue.kind, issue.listing, issue.multiple, issue.token, text, repo.platforms)
+    return writing.new_issue(issue.kind, issue.listing, issue.multiple, issue.token, text, repo.platforms, exact)
 
 
-def _evidence(repo: Repo, test: Test, platforms: set[str]) -> say.Evidence | None:
-    ids = search.ids_of(repo, test)[:50]
+def _evidence(repo: Repo, test: Selector, platforms: set[str]) -> say.Evidence | None:
+    tests = selected(repo, test).tests
+    ids = list(dict.fromkeys([*reports.failed_among(repo.db, tests), *tests]))[:50]
     if not ids:
         return None
     since = repo.now() - _WINDOW_DAYS * DAY
@@ -41,6 +48,7 @@ def _evidence(repo: Repo, test: Test, platforms: set[str]) -> say.Evidence | Non
     runs = sum(config.runs_between(since) for i in ids for config in histories.in_configs(i, configs.values()))
     return say.Evidence(
         test,
+        reproduce_command(selected(repo, test)),
         _WINDOW_DAYS,
         workflows=len({sighting.run or sighting.sha for sighting in failed}),
         failures=sum(sighting.tries for sighting in failed),
@@ -52,10 +60,10 @@ def _evidence(repo: Repo, test: Test, platforms: set[str]) -> say.Evidence | Non
 
 def validation_comment(repo: Repo, issue: Issue) -> str:
     tests = issue.github.written.entries if issue.kind == "tests" else ()
-    missing = [entry.test for entry in tests[:200] if not search.ids_of(repo, entry.test)][:10]
+    missing = [entry.selector for entry in tests[:200] if not selected(repo, entry.selector).tests][:10]
     # Before the first report, every name is unseen.
-    unseen = missing if catalog.everything(repo.db, repo.id) else []
-    nearest = {test: [known.test for known in search.nearest(repo, test.label, 3)] for test in unseen}
-    problems = [pytorch.pytorch_problem(entry.test, entry.platforms) for entry in tests]
+    unseen = missing if words.everything(repo.db, repo.id) else []
+    nearest = {test: list(search.nearest(repo, test.label, 3).values()) for test in unseen}
+    problems = [pytorch.pytorch_problem(entry.selector, entry.platforms) for entry in tests]
     warnings = [f"{problem}." for problem in dict.fromkeys(problems) if problem and repo.skip_only]
     return say.validation(issue, dict(nearest), warnings, repo.platforms.names, repo.skip_only)

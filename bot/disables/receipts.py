@@ -1,50 +1,54 @@
 """Checks, in each report, whether CI obeyed the disables."""
 
+from collections.abc import Sequence
+
 from bot.core import posts
 from bot.core.context import Repo
 from bot.core.tasks import Comment, enqueue
-from bot.disables import ci_list, github_changes, issue_store
-from bot.disables.mute_errors import with_errors
-from bot.history import search
-from bot.ingest.results import Results
+from bot.disables import ci_list, github_changes, issue_store, lookup
+from bot.history.selecting import thread_of
+from bot.ingest.recording import Arrival
 from bot.messages import changes as say
 from bot.messages import issues
 from bot.rules.disables import receipts
 from bot.rules.disables.issue import Issue
-from bot.rules.disables.quarantine import Quarantine
+from bot.rules.disables.quarantine import Quarantine, ruling_on
 from bot.rules.durations import MINUTE
-from bot.rules.jobs.job import Job
-from storage.reports import Configuration
+from flakeward_ci.identity import Test
+from flakeward_ci.platforms import applies
+from storage import reports
 
 # GitHub serves a file's old contents for about this long.
 _PUBLISHING_LAG = 6 * MINUTE
 
 
-def check(repo: Repo, job: Job, config: Configuration, results: Results, trunk: bool) -> None:
+def check(repo: Repo, arrival: Arrival, quarantines: Sequence[Quarantine]) -> None:
+    job, config, results, _ = arrival
     if job.shield in ("plugin", "gate"):
         ci_list.note_reading(repo, "flakeward")
-    platforms = config.tags
     began = job.at - job.began_before - (_PUBLISHING_LAG if repo.settings.publish_branch and not job.shield else 0)
-    quarantines = [
-        h for h in issue_store.all_quarantines(repo) if h.issue.kind == "tests" and h.issue.changed_at <= began
-    ]
-    if not quarantines:
-        return
-    shield = job.shield or ("gate" if repo.fact(f"gated/{config.name}") else "")
+    platforms, present = config.tags, results.ran | results.skipped
+    earlier = [q for q in quarantines if q.issue.changed_at <= began and applies(q.entry.platforms, platforms)]
+    shield = job.shield or ("gate" if earlier and reports.is_gated(repo.db, repo.id, config.name) else "")
     failed_alone = sum(not row.passed for row in results.failures.values()) == 1
-    present = results.ran | results.skipped
-    for quarantine in quarantines:
-        for test_id in search.disabled_ids(repo, quarantine.entry.test):
-            if test_id in present and quarantine.applies_to(platforms):
-                failure = results.failures.get(test_id)
-                hard = failure.signature if failure and not failure.passed else None
-                seen = receipts.Seen(test_id in results.ran, hard, failed_alone, shield)
-                _act_on(
-                    repo, quarantine, job, receipts.judge(with_errors(repo, quarantine), seen), trunk, bool(failure)
-                )
+    # A class's tests mostly fare alike, and one of them can speak for the rest.
+    shown: dict[tuple[int, receipts.Outcome, bool], tuple[Quarantine, Test]] = {}
+    for test_id, covering in lookup.by_test(earlier).items():
+        if test_id in present:
+            test, failure = covering[0].selection.tests[test_id], results.failures.get(test_id)
+            ruling = ruling_on(covering, test, failure.signature, platforms) if failure and not failure.passed else None
+            seen = receipts.Seen(test_id in results.ran, ruling, failed_alone, shield)
+            for quarantine in covering:
+                outcome = receipts.judge(quarantine, seen)
+                shown.setdefault((quarantine.issue.id, outcome, bool(failure)), (quarantine, test))
+    for (_, outcome, failed), (quarantine, test) in shown.items():
+        _act_on(repo, quarantine, test, arrival, outcome, failed)
 
 
-def _act_on(repo: Repo, quarantine: Quarantine, job: Job, outcome: receipts.Outcome, trunk: bool, failed: bool) -> None:
+def _act_on(
+    repo: Repo, quarantine: Quarantine, test: Test, arrival: Arrival, outcome: receipts.Outcome, failed: bool
+) -> None:
+    job, trunk = arrival.job, arrival.trunk
     confirms = outcome.obeyed and quarantine.issue.obedience.obeyed_by is None and quarantine.issue.notice
     # A pull request may run the test on purpose.
     warns = (
@@ -59,8 +63,8 @@ def _act_on(repo: Repo, quarantine: Quarantine, job: Job, outcome: receipts.Outc
         posts.refresh(repo, issue_store.update(repo, issue.id, Issue.disobeyed).notice)
         posts.announce(
             repo,
-            say.not_obeyed(quarantine.entry.test, quarantine, job.job, job.url, outcome.cause),
-            quarantine.entry.test,
+            say.not_obeyed(test.selector, quarantine, job.job, job.url, outcome.cause),
+            thread_of(repo, (test.selector,)),
         )
     if warns and failed and quarantine.terms.mode == "skip" and github_changes.may_tell_of_recurrence(repo, issue.id):
         mark = f"{issue.token}-ran-{int(repo.now())}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from bot.automation.arrivals import recording
 from bot.core import watchdog
 from bot.core.context import Repo
 from bot.core.tasks import Later, LookForEarlierPosts, ReadIssue, enqueue
@@ -10,10 +11,10 @@ from bot.disables import confirming, github_changes, issue_store
 from bot.disables.github_changes import Checked, Remote
 from bot.github import reading
 from bot.github.client import GitHub, Rejected, server_time
-from bot.ingest.recording import recording
 from bot.rules.durations import MINUTE
 from bot.rules.issue_format.reading import concerns_us
 from bot.rules.jobs.job import read_time
+from storage import owners
 
 # No `since`: it would change the address each time, and with it the ETag that makes a poll free.
 _RECENT = "issues?state=all&sort=updated&direction=desc&per_page=100"
@@ -48,7 +49,7 @@ class Poller:
 
     def _poll(self) -> None:
         repo = self._repo
-        adopting = not repo.fact("synced_at")
+        adopting = not repo.state.synced_at
         sweep = self._open_pages <= _PAGES_SWEPT_EACH_POLL or repo.now() - self._swept_at > _SWEEP_EVERY
         if sweep:
             self._read_repository()
@@ -74,11 +75,13 @@ class Poller:
                 remotes = [*(r for r in remotes if r.number != number), reading.fetch(self._github, repo, number)]
                 if remotes[-1].open:  # A last page that was full kept its ETag, though another now follows it.
                     pages = {url: page for url, page in pages.items() if page.next_url or "state=open" not in url}
-        repo.remember("installed_at", repo.fact("installed_at") or started_at)
+        with repo.changing_state() as state:
+            state.installed_at = state.installed_at or started_at
         checked = list(self._check(sorted(remotes), adopting))
         with repo.db.transaction():
             github_changes.absorb_all(repo, checked)
-            repo.remember("synced_at", repo.now())
+            with repo.changing_state() as state:
+                state.synced_at = repo.now()
             if adopting:
                 confirming.ask_channel(repo)
                 enqueue(repo, LookForEarlierPosts(repo.id))
@@ -138,18 +141,20 @@ class Poller:
     def _read_repository(self) -> None:
         github, repo = self._github, self._repo
         if not self._repo_etag:
-            repo.remember("github_login", github.login(repo.name))
+            login = github.login(repo.name)
+            with repo.changing_state() as state:
+                state.github_login = login
         response = github.request(repo.name, "GET", "", **{"if_none_match": self._repo_etag} if self._repo_etag else {})
         if response.status_code == 304:
             return
         about = response.json()
-        if about["default_branch"] != repo.fact("default_branch"):
+        if about["default_branch"] != repo.state.default_branch:
             with recording(repo) as recorder:
                 recorder.move_trunk(about["default_branch"])
-        repo.remember("github_id", about["id"])
-        repo.remember("web_url", about["html_url"])
+        with repo.changing_state() as state:
+            state.github_id = about["id"]
         if (pushed_at := str(about.get("pushed_at"))) != self._pushed_at:
-            repo.remember("codeowners", self._codeowners())
+            owners.set_codeowners(repo.db, repo.id, self._codeowners() or "")
         self._repo_etag, self._pushed_at = response.headers.get("etag", ""), pushed_at
 
     def _codeowners(self) -> str | None:

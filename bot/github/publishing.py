@@ -25,23 +25,25 @@ def publish(github: GitHub, repo: Repo) -> None:
     if not branch or repo.settings.read_only:
         return
     require_synced(repo)
-    if branch == repo.fact("default_branch"):
+    if branch == repo.state.default_branch:
         raise Later(f"publish_branch is {branch}, the default branch. Give the lists a branch of their own", 3600)
     as_of = repo.now()
     forms = FILES | (PYTORCH_FILES if repo.skip_only else {})
     files = {path: json.dumps(ci_list.disabled_list(repo, form, None), indent=1) + "\n" for path, form in forms.items()}
     digest = hashlib.sha256(repr((branch, files)).encode()).hexdigest()
-    if digest != repo.fact("published_digest"):
+    if digest != repo.state.published_digest:
         try:
             _commit(github, repo, branch, files)
         except Rejected as rejection:  # A push that raced ours passes; a missing permission can be granted.
             raise Later(f"the lists cannot be published to {branch}: {rejection}") from None
     with repo.db.transaction():
         for issue in issue_store.live(repo):
-            if issue.changed_at > (repo.fact("published_at") or 0):
+            if issue.changed_at > repo.state.published_at:
                 posts.refresh(repo, issue.notice)
-        repo.remember("published_digest", digest)
-        repo.remember("published_at", as_of)
+        with repo.changing_state() as state:
+            state.published_digest = digest
+        with repo.changing_state() as state:
+            state.published_at = as_of
 
 
 def _commit(github: GitHub, repo: Repo, branch: str, files: dict[str, str]) -> None:

@@ -13,6 +13,7 @@ from bot.messages import explanations as say
 from bot.pulls.explaining import explain_pull
 from bot.rules.jobs.workflow_runs import PullRequest
 from flakeward_ci.fixes import fixed_issues
+from storage import pulls
 
 _MARK = "failures"
 
@@ -24,13 +25,11 @@ def read_fixes(github: GitHub, repo: Repo, number: int) -> dict[str, Any] | None
         return None
     pull: dict[str, Any] = response.json()
     version = hashlib.sha256(f"{pull['head']['sha']} {pull['body']}".encode()).hexdigest()[:16]
-    if version != repo.fact(f"pull_version/{number}"):
+    if version != pulls.get(repo.db, repo.id, number).version:
         commits = github.items(repo.name, f"pulls/{number}/commits")
         texts = [pull["body"] or "", *(commit["commit"]["message"].partition("\n")[0] for commit in commits)]
         numbers = {issue for text in texts for issue in fixed_issues(text, repo.name)}
-        with repo.db.transaction():
-            repo.remember(f"fixes/{number}", " ".join(map(str, sorted(numbers))) or None)
-            repo.remember(f"pull_version/{number}", version)
+        pulls.set_fixes(repo.db, repo.id, number, repo.now(), numbers, version)
     return pull
 
 
@@ -58,9 +57,9 @@ def comment(github: GitHub, repo: Repo, number: int) -> None:
     if not pull or not pull.wants_comment:
         return
     found = explain_pull(repo, number, pull)
-    if found.has_failures or repo.fact(f"pull_comment/{number}"):
+    if found.has_failures or pulls.get(repo.db, repo.id, number).commented:
         keep_comment(github, repo, number, _MARK, say.on_github(found), may_add=found.has_failures)
-        repo.remember(f"pull_comment/{number}", True)
+        pulls.set_commented(repo.db, repo.id, number, repo.now())
     for issue, group in groupby(found.fixes, key=lambda fix: fix.issue_number):
         if fixes := [fix for fix in group if fix.passes or fix.failures]:
             keep_comment(github, repo, issue, f"fix-{number}", say.fix_on_issue(number, found.commit, fixes))

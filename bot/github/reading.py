@@ -54,7 +54,7 @@ class Authority:
 
     def __init__(self, github: GitHub, repo: Repo) -> None:
         self._github, self._repo = github, repo
-        self._writers = {login.lower(): True for login in (*repo.settings.trusted_bots, repo.fact("github_login"))}
+        self._writers = {login.lower(): True for login in (*repo.settings.trusted_bots, repo.state.github_login)}
 
     def check(self, remote: Remote) -> Checked:
         if not github_changes.needs_authority(self._repo, remote):
@@ -84,13 +84,13 @@ def marked(text: str, mark: str) -> str:
 
 def own_comment(github: GitHub, repo: Repo, number: int, mark: str) -> dict[str, Any] | None:
     """Our comment with this mark. Anyone can copy a mark, so the author must be us."""
-    login, ending = repo.fact("github_login"), marked("", mark).strip()
+    login, ending = repo.state.github_login, marked("", mark).strip()
     comments: Iterator[dict[str, Any]] = github.items(repo.name, f"issues/{number}/comments")
     return next((c for c in comments if login_of(c) == login and c["body"].rstrip().endswith(ending)), None)
 
 
 def require_synced(repo: Repo) -> None:
-    if not repo.fact("synced_at"):
+    if not repo.state.synced_at:
         raise Later("the issues have not been read from GitHub yet")
 
 

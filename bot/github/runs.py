@@ -7,11 +7,11 @@ from fnmatch import fnmatch
 from typing import Any
 from urllib.parse import quote
 
+from bot.automation.arrivals import recording
 from bot.core.context import Repo
 from bot.core.tasks import CommentOnPull, FetchRun, enqueue
 from bot.github.client import GitHub, Rejected
 from bot.github.reading import require_synced
-from bot.ingest.recording import recording
 from bot.rules.durations import DAY, MINUTE
 from bot.rules.jobs.job import iso, read_time
 from bot.rules.jobs.workflow_runs import RunJob, WorkflowRun, job_of_artifact
@@ -19,6 +19,7 @@ from flakeward_ci.refs import pull_request_in
 from flakeward_ci.refusal import Refused
 from flakeward_ci.reports import limits
 from flakeward_ci.reports.files import NoReports, read_stream
+from storage import pulls as stored_pulls
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class RunWatcher:
 
     def poll(self) -> None:
         repo = self._repo
-        if not repo.fact("synced_at"):
+        if not repo.state.synced_at:
             return
         self._github.leave_reserve(repo.name)
         deep = repo.now() - self._deep_at > _DEEP_EVERY
@@ -58,7 +59,7 @@ class RunWatcher:
             runs = response.json()["workflow_runs"]
             for run in reversed(runs):
                 # Earlier runs are for `flakeward backfill`.
-                if is_unread(repo, run) and read_time(run["updated_at"]) >= repo.fact("installed_at"):
+                if is_unread(repo, run) and read_time(run["updated_at"]) >= repo.state.installed_at:
                     enqueue(repo, FetchRun(repo.id, run["id"]))
             recent = runs and read_time(runs[-1]["created_at"]) > repo.now() - _LOOK_BACK
             onward = response.links.get("next", {}).get("url") if recent else None
@@ -86,7 +87,7 @@ def fetch_run(github: GitHub, repo: Repo, run_id: int) -> None:
     if response and is_unread(repo, run := response.json()):
         # A job can fail without a report, and a run that passes can clear an earlier comment.
         number = repo.settings.pr_comments and _pull_request(github, repo, run)
-        if number and (run["conclusion"] != "success" or repo.fact(f"pull_comment/{number}")):
+        if number and (run["conclusion"] != "success" or stored_pulls.get(repo.db, repo.id, number).commented):
             enqueue(repo, CommentOnPull(repo.id, number), delay=10)
         read_run(github, repo, run)
 
@@ -158,7 +159,8 @@ def _read_artifact(github: GitHub, repo: Repo, run: WorkflowRun, artifact: dict[
         pass
     except (Refused, Rejected) as refusal:
         log.warning("the artifact %r of %s is passed over: %s", artifact["name"], run.url, refusal)
-        repo.remember("bad_artifact", f"{iso(repo.now())}, {artifact['name']} in {run.url}: {refusal}")
+        with repo.changing_state() as state:
+            state.bad_artifact = f"{iso(repo.now())}, {artifact['name']} in {run.url}: {refusal}"
     with recording(repo) as recorder:
         if repo.is_first_time("artifact", artifact["id"]) and files:
             recorder.add(

@@ -18,6 +18,7 @@ from bot.rules.durations import MINUTE
 from bot.rules.issue_format import writing
 from bot.rules.issue_format.reading import read_issue
 from bot.rules.jobs.job import iso
+from storage.owners import TestFile, set_test_file, test_files
 
 _CLOCK_SKEW = 10 * MINUTE
 
@@ -42,7 +43,7 @@ def _look_for_filed(github: GitHub, repo: Repo, issue: Issue) -> None:
     since = iso((issue.waiting.maybe_filed_at or 0) - _CLOCK_SKEW)
     for found in github.items(repo.name, f"issues?state=all&sort=created&direction=asc&since={since}"):
         remote = reading.to_remote(found)
-        if remote.author == repo.fact("github_login") and issue.token in remote.body:
+        if remote.author == repo.state.github_login and issue.token in remote.body:
             with repo.db.transaction():
                 # If it was edited beyond recognition before a poll saw it, it has a record of its own.
                 if not issue_store.by_number(repo, remote.number):
@@ -69,14 +70,13 @@ def _file(github: GitHub, repo: Repo, issue: Issue) -> None:
 
 
 def _owner_labels(github: GitHub, repo: Repo, issue: Issue) -> list[str]:
-    file = issue.listing.entries[0].test.file
+    file = issue.listing.entries[0].selector.file
     # PyTorch's reports give paths from its test folder.
     for path in (file, f"test/{file}") if file and ".." not in file.split("/") else ():
         with suppress(Rejected):  # Owners are optional; `doctor` names the missing permission.
             if (source := github.file(repo.name, quote(path))) is not None:
                 labels = owners.owner_labels(source)
-                repo.remember(f"path/{file}", path)
-                repo.remember(f"labels/{file}", "\n".join(labels) or None)
+                set_test_file(repo.db, repo.id, file, TestFile(path, labels))
                 return labels
     return []
 
@@ -156,7 +156,8 @@ def keep_comment(
 
 
 def _relabel(github: GitHub, repo: Repo, issue: Issue) -> None:
-    owned = (repo.fact(f"labels/{issue.github.granted.entries[0].test.file}") or "").splitlines()
+    file = test_files(repo.db, repo.id).get(issue.github.granted.entries[0].selector.file)
+    owned = list(file.labels) if file else []
     wanted = writing.labels_for(issue.kind, issue.github.granted, issue.multiple)
     if missing := [label for label in wanted if label not in issue.github.labels]:
         github.request(repo.name, "POST", f"issues/{issue.number}/labels", {"labels": missing})

@@ -53,7 +53,7 @@ def groups(repo: Repo, newer_than: float = 0) -> list[SkipGroup]:
     for config in reports.configs(repo.db, repo.id).values():
         if not config.isolated and (recent := rounds.latest(repo.db, config.id, since, _RECENT_ROUNDS)):
             configs.append((config, rows := skips.of_config(repo.db, config.id)))
-            running = BitMap().union(*sets.load(repo.db, (run[4] for run in recent)).values())
+            running = BitMap().union(*sets.load(repo.db, (set_id for *_, set_id in recent)).values())
             ran[config.platform] |= running.difference(BitMap(), *(row.tests for row in rows))
     anywhere = BitMap().union(*ran.values())
     only_elsewhere = {platform: anywhere - here for platform, here in ran.items()}
@@ -82,5 +82,7 @@ def present(repo: Repo, since: float) -> BitMap:
             rows = [
                 r for r in skips.of_config(repo.db, config_id) if r.since >= since or not r.reason.startswith(_DISABLED)
             ]
-            found = found.union(*sets.load(repo.db, (run[4] for run in recent)).values(), *(row.tests for row in rows))
+            found = found.union(
+                *sets.load(repo.db, (set_id for *_, set_id in recent)).values(), *(row.tests for row in rows)
+            )
     return found

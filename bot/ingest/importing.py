@@ -10,7 +10,7 @@ from typing import Any
 
 from bot.core.context import Repo
 from bot.ingest.readers import Readers
-from bot.ingest.recording import recording
+from bot.ingest.recording import Recording
 from bot.rules.jobs.job import Job, read_job
 from flakeward_ci.refusal import Refused
 from flakeward_ci.reports.results import Counts, Report, total
@@ -61,7 +61,7 @@ def _manifest_job(repo: Repo, line: str, folder: Path, defaults: Mapping[str, An
     return job_of(repo, [folder / path.replace("\\", "/")], {**defaults, **fields})
 
 
-def import_jobs(repo: Repo, jobs: Sequence[LocalJob]) -> Imported:
+def import_jobs(repo: Repo, jobs: Sequence[LocalJob], recording: Recording) -> Imported:
     """If any report is bad, none is stored."""
     imported, paths = Imported(), [paths for _, paths in jobs]
     with closing(Readers()) as readers:
@@ -73,8 +73,8 @@ def import_jobs(repo: Repo, jobs: Sequence[LocalJob]) -> Imported:
         for batch in batches:
             with recording(repo) as recorder:
                 for (job, _), files in batch:
-                    receipt = recorder.add(job, files)
+                    stored = recorder.add(job, files)
                     imported.counts.add(total(files))
-                    imported.repeats += not receipt.new
-                    imported.on_trunk += receipt.trunk
+                    imported.repeats += not stored.new
+                    imported.on_trunk += stored.trunk
     return imported

@@ -9,13 +9,11 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from bot.core.context import Repo
-from bot.disables import issue_store
-from bot.ingest import recording
-from bot.ingest.recording import Stored
-from bot.rules.jobs.job import Job
-from flakeward_ci.identity import place
+from bot.history.recognising import Recogniser
+from bot.ingest.recording import Recording, Stored
+from bot.rules.jobs.job import Job, is_trunk
 from flakeward_ci.reports.results import Report, total
-from storage import catalog, reports
+from storage import reports
 
 _RESULTS_PER_COMMIT = 2000
 
@@ -29,14 +27,15 @@ class _Waiting(NamedTuple):
 
 def _prepare(repo: Repo, job: Job, files: Sequence[Report]) -> None:
     """Stores a large upload's new names and its error texts in short transactions. Alone, they count for nothing."""
-    interner = catalog.Interner(repo.db, repo.id)
+    recogniser, trunk = Recogniser(repo), is_trunk(job.branch, job.pr, job.fork, repo.state.default_branch)
     groups = ((suite, names) for file in files for found in (file.ran, file.skipped) for suite, names in found.items())
-    new = [(suite, name) for suite, names in groups for name in interner.unfamiliar(place(*suite), names)]
+    new = [(suite, name) for suite, names in groups for name in recogniser.unfamiliar(suite, names)]
     for start in range(0, len(new), _RESULTS_PER_COMMIT):
         with repo.db.transaction():
+            recogniser = Recogniser(repo)
             for suite, pairs in groupby(new[start : start + _RESULTS_PER_COMMIT], key=itemgetter(0)):
-                interner.ids(suite[0], suite[1], place(*suite), [name for _, name in pairs])
-            interner.finish()
+                recogniser.ids(suite, [name for _, name in pairs], trunk)
+            recogniser.finish()
     errors = sorted(reports.error_row(f.headline, f.packed_detail) for file in files for f in file.failures)
     for start in range(_RESULTS_PER_COMMIT, len(errors), _RESULTS_PER_COMMIT):
         reports.add_errors(repo.db, job.at, errors[start : start + _RESULTS_PER_COMMIT])
@@ -45,7 +44,8 @@ def _prepare(repo: Repo, job: Job, files: Sequence[Report]) -> None:
 class Intake:
     """Small uploads that arrive together share one commit, and so one wait for the disk."""
 
-    def __init__(self) -> None:
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
         self._waiting: deque[_Waiting] = deque()
         self._turn, self._preparing = threading.Lock(), threading.Lock()
 
@@ -67,16 +67,19 @@ class Intake:
             size += total(batch[-1].files).tests + 1
         return batch
 
+    def _store_one(self, upload: _Waiting) -> Stored:
+        with self._recording(upload.repo) as recorder:
+            return recorder.add(upload.job, upload.files)
+
     def _store(self, batch: list[_Waiting]) -> None:
         try:
-            issue_store.live(batch[0].repo)  # Read now, outside the write lock, so that it is cached.
             with batch[0].repo.db.transaction():
-                receipts = [recording.record(upload.repo, upload.job, upload.files) for upload in batch]
+                outcomes = list(map(self._store_one, batch))
         except Exception as error:  # noqa: BLE001 - it is raised in the thread of the upload that caused it.
             if len(batch) == 1:
                 batch[0].stored.set_exception(error)
             for upload in batch if len(batch) > 1 else ():
                 self._store([upload])
         else:
-            for upload, receipt in zip(batch, receipts, strict=True):
-                upload.stored.set_result(receipt)
+            for upload, outcome in zip(batch, outcomes, strict=True):
+                upload.stored.set_result(outcome)

@@ -1,29 +1,24 @@
-"""Takes a job's reports in."""
+"""Stores a job's reports. It decides nothing: the automation acts on what was stored."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from pyroaring import BitMap
 
-from bot.automation import acting
 from bot.core.context import Repo
-from bot.core.tasks import CommentOnPull, Judge, enqueue
-from bot.disables import receipts
 from bot.history import incidents, skips
-from bot.history.judging import judge_tests
+from bot.history.recognising import Recogniser
 from bot.ingest.results import Results, combine, same_job, stored_job
-from bot.rules.disables.policy import Decision
 from bot.rules.durations import DAY
 from bot.rules.jobs.job import Job, config_name, is_trunk, trunk_branches
 from flakeward_ci.reports.results import Report
-from storage import catalog, reports, rounds, sets, verdicts
 from storage import incidents as stored_incidents
+from storage import reports, rounds, sets, verdicts
 from storage.reports import Configuration, FailureRow, ReportRow
 
 LIVE_WITHIN = DAY
-_JUDGED_AT_ONCE = 250
 
 
 class Stored(NamedTuple):
@@ -32,45 +27,57 @@ class Stored(NamedTuple):
     platforms: tuple[str, ...]
 
 
-@contextmanager
-def recording(repo: Repo, quiet: bool = False) -> Iterator["Recorder"]:
-    """One transaction for any number of jobs. Verdicts are brought up to date as it ends."""
-    with repo.db.transaction():
-        recorder = Recorder(repo)
-        yield recorder
-        recorder.finish(quiet)
+class Arrival(NamedTuple):
+    """A job that ran lately, and has just been stored."""
+
+    job: Job
+    config: Configuration
+    results: Results
+    trunk: bool
 
 
-def record(repo: Repo, job: Job, files: Sequence[Report], artifact: bool = False) -> Stored:
-    with recording(repo) as recorder:
-        return recorder.add(job, files, artifact)
+class Recorded(NamedTuple):
+    """What is left to do once jobs are stored."""
+
+    arrivals: list[Arrival]
+    to_judge: list[int]
+    mass_failures: list[str]  # Their errors.
+    latest: float  # The time of the newest job on trunk.
+
+
+# Opens a transaction for any number of jobs, and acts on them as it ends: see `automation.arrivals.recording`.
+Recording = Callable[[Repo], AbstractContextManager["Recorder"]]
 
 
 class Recorder:
     def __init__(self, repo: Repo) -> None:
         self._repo, self._db = repo, repo.db
-        self._interner = catalog.Interner(repo.db, repo.id)
-        self._default_branch = repo.fact("default_branch")
+        self._recogniser = Recogniser(repo)
+        self._arrivals: list[Arrival] = []
+        self._default_branch = repo.state.default_branch
         self._to_judge: set[int] = set()
         self._failed: Counter[int] = Counter()
-        self._crowds: dict[str, float] = {}  # The earliest job with a mass failure, by its error.
+        self._mass_failures: dict[str, float] = {}  # The earliest job with a mass failure, by its error.
         self._ran_on: dict[str, BitMap] = {}
         self._latest = 0.0
+
+    def is_trunk(self, job: Job) -> bool:
+        return is_trunk(job.branch, job.pr, job.fork, self._default_branch)
 
     def add(self, job: Job, files: Sequence[Report], artifact: bool = False) -> Stored:
         repo = self._repo
         platforms = repo.platforms.of_job(job.job, job.platforms)
-        trunk = is_trunk(job.branch, job.pr, job.fork, self._default_branch)
+        trunk = self.is_trunk(job)
         identity = job.commit, job.branch, job.job, job.run, job.attempt, platforms, job.pr, job.fork, job.isolated
         fresh = [file for file in files if repo.is_first_time(identity, artifact, file.digest)]
         if job.shield == "gate":
-            repo.remember(f"gated/{config_name(job.job)}", True)
+            reports.note_gate(self._db, repo.id, config_name(job.job))
         if not fresh:
             return Stored(False, trunk, platforms)
         platform = repo.platforms.narrowest(platforms)
         isolated = job.isolated or "rerun_disabled_tests" in job.job  # PyTorch's name for such a job.
         config = reports.config(self._db, repo.id, config_name(job.job), ",".join(platforms), platform, isolated)
-        results = combine(fresh, self._interner, isolated)
+        results = combine(fresh, self._recogniser, trunk, isolated)
         if job.run:
             results = self._let_uploads_win(job, config, results, artifact)
         if results.ran or results.skipped or not artifact:
@@ -78,17 +85,8 @@ class Recorder:
         if trunk and not isolated and (results.skips or results.ran):
             skips.note(repo, config, job.at, results.ran, results.skips)
         if repo.now() - job.at <= LIVE_WITHIN:
-            self._follow_up(job, config, results, trunk)
+            self._arrivals.append(Arrival(job, config, results._replace(errors=[], skips={}), trunk))
         return Stored(True, trunk, platforms)
-
-    def _follow_up(self, job: Job, config: Configuration, results: Results, trunk: bool) -> None:
-        repo = self._repo
-        if not config.isolated:
-            receipts.check(repo, job, config, results, trunk)
-        failed = any(not row.passed for row in results.failures.values())
-        if job.pr and (failed or repo.fact(f"pull_comment/{job.pr}") or repo.fact(f"fixes/{job.pr}")):
-            # A pull request's jobs end close together, and one comment serves them all.
-            enqueue(repo, CommentOnPull(repo.id, job.pr), delay=10)
 
     def _let_uploads_win(self, job: Job, config: Configuration, results: Results, artifact: bool) -> Results:
         """A job's results count once, though they may come both as an upload and as an artifact."""
@@ -109,7 +107,7 @@ class Recorder:
         repo.bot.results_stored += len(results.ran) + len(results.skipped)
         ran_id = sets.save(db, results.ran, job.at)
         round_id = None
-        if is_trunk(job.branch, job.pr, job.fork, self._default_branch):
+        if self.is_trunk(job):
             round_id = self._join_round(config, job.commit, job.at, results.ran, ran_id)
         report = reports.add(
             db,
@@ -136,8 +134,8 @@ class Recorder:
             reports.add_failures(db, rows)
         if results.failures and round_id and not config.isolated:
             self._failed.update(results.failures.keys())
-            for signature in incidents.note_crowds(repo, report, config, results.failures, len(results.ran)):
-                self._note_crowd(signature, job.at)
+            for signature in incidents.note_mass_failures(repo, report, config, results.failures, len(results.ran)):
+                self._note_mass_failure(signature, job.at)
 
     def _join_round(self, config: Configuration, commit: str, at: float, ran: BitMap, ran_id: int) -> int:
         self._latest = max(self._latest, at)
@@ -145,14 +143,14 @@ class Recorder:
         # Jobs that name no commit may have run different code, so each stands alone.
         round_id, again = rounds.join(self._db, self._repo.id, config.id, commit or f"unknown at {at}", at, ran, ran_id)
         # A rerun that passes shows that a mass failure was an outage.
-        for signature, crowd_at in (
+        for signature, mass_at in (
             stored_incidents.on_commit(self._db, self._repo.id, config.id, commit) if again else ()
         ):
-            self._note_crowd(signature, crowd_at)
+            self._note_mass_failure(signature, mass_at)
         return round_id
 
-    def _note_crowd(self, signature: str, at: float) -> None:
-        self._crowds[signature] = min(self._crowds.get(signature, at), at)
+    def _note_mass_failure(self, signature: str, at: float) -> None:
+        self._mass_failures[signature] = min(self._mass_failures.get(signature, at), at)
 
     def _leave_round(self, report: ReportRow) -> None:
         if report.round_id:
@@ -167,7 +165,8 @@ class Recorder:
         """Sorts stored reports anew, once GitHub has said which branch is trunk."""
         affected = {*trunk_branches(self._default_branch)} ^ {default_branch}
         self._default_branch = default_branch
-        self._repo.remember("default_branch", default_branch)
+        with self._repo.changing_state() as state:
+            state.default_branch = default_branch
         configs = reports.configs(self._db, self._repo.id)
         for report in reports.of_branches(self._db, self._repo.id, affected):
             self._leave_round(report)
@@ -178,30 +177,15 @@ class Recorder:
                 self._note_failures(report)
             reports.set_round(self._db, report.id, round_id)
 
-    def finish(self, quiet: bool = False) -> list[Decision]:
-        """Brings verdicts up to date and acts on them. Gives what was decided."""
+    def finish(self) -> Recorded:
+        """Settles which failures belong to an outage, and finds the tests whose verdicts may have changed."""
         repo, latest = self._repo, self._latest
-        self._interner.finish()
-        for signature, earliest in self._crowds.items():
+        self._recogniser.finish()
+        for signature, earliest in self._mass_failures.items():
             excused, blamed = incidents.classify(repo, signature, earliest, latest)
             self._to_judge |= blamed | (excused - self._failed.keys())
             self._failed.subtract(excused)
         self._to_judge.update(+self._failed)
         for platform, ran in self._ran_on.items():
             self._to_judge.update(filter(ran.__contains__, verdicts.due(self._db, repo.id, platform, latest)))
-        live = not quiet and repo.now() - latest <= LIVE_WITHIN  # Imported history is no news.
-        for signature in self._crowds if live else ():
-            incidents.tell(repo, signature)
-        test_ids = sorted(self._to_judge)
-        # When a commit breaks everything, people need Slack most. It must not wait for thousands of verdicts.
-        if live and repo.bot.is_serving:
-            for start in range(_JUDGED_AT_ONCE, len(test_ids), _JUDGED_AT_ONCE):
-                enqueue(repo, Judge(repo.id, test_ids[start : start + _JUDGED_AT_ONCE]))
-            del test_ids[_JUDGED_AT_ONCE:]
-        judged = judge_tests(repo, test_ids, latest)
-        return acting.act(repo, judged) if live and judged else []
-
-
-def judge_later(repo: Repo, task: Judge) -> None:
-    with repo.db.transaction():
-        acting.act(repo, judge_tests(repo, task.test_ids, reports.newest_at(repo.db, repo.id) or repo.now()))
+        return Recorded(self._arrivals, sorted(self._to_judge), list(self._mass_failures), latest)

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from pyroaring import BitMap
 
+from bot.history.recognising import Recogniser
 from bot.rules.jobs.job import Job
-from flakeward_ci.identity import place
 from flakeward_ci.reports.results import Failure, Report, Suite
 from storage import reports, sets
-from storage.catalog import Interner
 from storage.database import Store
 from storage.reports import Configuration, FailureRow, ReportRow
 
@@ -48,9 +47,9 @@ def same_job(artifact: tuple[Job, Configuration, Results], upload: tuple[Job, Co
     return alike and results.ran.intersect(theirs.ran) and (job.job == their_job.job or not contradicts)
 
 
-def combine(files: Sequence[Report], interner: Interner, isolated: bool) -> Results:
+def combine(files: Sequence[Report], recogniser: Recogniser, trunk: bool, isolated: bool) -> Results:
     def ids(suite: Suite, names: Collection[str]) -> list[int]:
-        return interner.ids(*suite, place(*suite), names)
+        return recogniser.ids(suite, names, trunk)
 
     every_ran, passed = BitMap(), BitMap()
     skips: defaultdict[str, list[int]] = defaultdict(list)
@@ -64,7 +63,7 @@ def combine(files: Sequence[Report], interner: Interner, isolated: bool) -> Resu
         every_ran |= ran
         # In a rerun, pytest's empty cases are the repeats that were asked for, and no failed tries.
         for failure in (f for f in file.failures if not (isolated and f.passed and not f.headline)):
-            [test_id] = ids(failure.test[1:], [failure.test.name])
+            [test_id] = ids(failure.suite, [failure.name])
             failures[test_id] = failure
             tries[test_id] += failure.tries
             if not failure.passed:

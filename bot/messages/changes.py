@@ -25,10 +25,10 @@ from bot.rules.disables.issue import Issue
 from bot.rules.disables.listing import Kind, Scope, union_of
 from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY, SNOOZE
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 _SHOWN = 8
-_ICONS = {"disable": "🔕", "enable": "🔔", "expire": "⏰", "undo": "↩️", "claim": "🙋", "snooze": "💤"}
+_ICONS = {"disable": "🔕", "enable": "🔔", "expire": "⏰", "undo": "↩️", "claim": "🙋", "snooze": "💤", "move": "🚚"}
 
 
 def describe(change: Change) -> list[Span]:
@@ -55,6 +55,8 @@ def describe(change: Change) -> list[Span]:
             return [who, f" {change.action}d automatic changes"]
         case "extend":
             return [who, " extended the disable of ", *what, *words.until(change.terms)]
+        case "move":
+            return [who, " carried the disable and the history over to ", *words.names(change.tests, with_file=True)]
         case "claim":
             return [who, " is looking into ", *what]
         case "snooze":
@@ -80,7 +82,7 @@ def changed(change: Change, effects: Iterable[Part]) -> Message:
         effects,
         map(Progress, issue_ids[:_SHOWN]),
         buttons(
-            Button("Undo", Undo(change.id)) if change.action not in ("undo", "confirm") else None,
+            Button("Undo", Undo(change.id)) if change.action not in ("undo", "confirm", "move") else None,
             Button("Status", ShowStatus(change.tests[0])) if about_one_test else None,
         ),
     )
@@ -93,11 +95,11 @@ def now_stands(quarantines: Sequence[Quarantine]) -> Line:
     return line("It is ", spans[1:], ".")
 
 
-def still_held(test: Test, platform: str, tags: Collection[str], quarantine: Quarantine) -> Line:
+def still_held(test: Selector, platform: str, tags: Collection[str], quarantine: Quarantine) -> Line:
     """Why a test is not, on this platform, what was just asked for."""
     through = [listed for listed in quarantine.entry.platforms if listed in tags or not platform]
     cause = f"{words.listed(through)} {'is' if len(through) == 1 else 'are'} listed"
-    if (listed_as := quarantine.listed_as or quarantine.entry.test).name != test.name or quarantine.listed_as:
+    if (listed_as := quarantine.listed_as or quarantine.entry.selector).name != test.name or quarantine.listed_as:
         cause = f"{listed_as.label} is listed, and covers it"
     elif not through:
         cause = "all platforms are listed"
@@ -107,7 +109,7 @@ def still_held(test: Test, platform: str, tags: Collection[str], quarantine: Qua
     )
 
 
-def unchanged(tests: tuple[Test, ...], kind: Kind, already: str, effects: Iterable[Part]) -> Message:
+def unchanged(tests: tuple[Selector, ...], kind: Kind, already: str, effects: Iterable[Part]) -> Message:
     verb = "is" if len(tests) == 1 else "are"
     return message(line("Nothing changed: ", words.names(tests, kind), f" {verb} {already}."), effects)
 
@@ -134,7 +136,7 @@ def progress(issue: Issue, published: bool, will_update: bool) -> Line:
     )
 
 
-def not_obeyed(test: Test, quarantine: Quarantine, job: str, url: str, cause: str) -> Message:
+def not_obeyed(test: Selector, quarantine: Quarantine, job: str, url: str, cause: str) -> Message:
     did = "still ran" if quarantine.terms.mode == "skip" else "failed on"
     return message(
         line(
@@ -151,16 +153,16 @@ def not_obeyed(test: Test, quarantine: Quarantine, job: str, url: str, cause: st
     )
 
 
-def runs_nowhere() -> Line:
-    return line("⚠️ No platform runs this test any more.")
+def runs_nowhere(test: Selector) -> Line:
+    return line(f"⚠️ No platform runs {'this test' if test.name else 'these tests'} any more.")
 
 
 def never_ran_on(platforms: Scope, seen: Iterable[str]) -> Line:
     return line(f"⚠️ No report shows it running on {words.listed(platforms)}. It has run on {words.listed(seen)}.")
 
 
-def never_seen(test: Test) -> Line:
-    return line("⚠️ No report has held ", Code(test.name), ". If the name is wrong, nothing is skipped.")
+def never_seen(test: Selector) -> Line:
+    return line("⚠️ No report has held ", Code(words.brief(test)), ". If the name is wrong, nothing is skipped.")
 
 
 LIST_UNREAD = Note("No CI job has read the disabled list yet. Until CI does, the test still runs there.")
@@ -196,13 +198,13 @@ def write_failed(change: Change, reason: str, quarantines: Sequence[Quarantine])
     )
 
 
-def already_claimed(test: Test, claimer: Actor) -> Message:
+def already_claimed(test: Selector, claimer: Actor) -> Message:
     said = line(words.person(claimer), " is already looking into ", words.name(test), ".")
     return message(said, buttons(Button("Take it over", Triage(test, "claim", takes_over=True))), refused=True)
 
 
 def extend_buttons(issue: Issue) -> Buttons | None:
-    expires, tests = issue.listing.terms.expires or 0, tuple(entry.test for entry in issue.listing.entries)
+    expires, tests = issue.listing.terms.expires or 0, tuple(entry.selector for entry in issue.listing.entries)
     return buttons(
         Button("Extend 3 days", Extend(issue.id, expires, 3 * DAY)),
         Button("Extend 2 weeks", Extend(issue.id, expires, 14 * DAY)),
@@ -211,7 +213,7 @@ def extend_buttons(issue: Issue) -> Buttons | None:
 
 
 def reminder(issue: Issue, disabler: Actor | None) -> Message:
-    what = words.names(tuple(entry.test for entry in issue.listing.entries), issue.kind)
+    what = words.names(tuple(entry.selector for entry in issue.listing.entries), issue.kind)
     whose = [words.person(disabler), ": "] if disabler and disabler.slack_id else []
     ends = When(issue.listing.terms.expires or 0)
     said = line("⏰ ", whose, "The disable of ", what, " ends ", ends, words.in_brackets(issue), ".")

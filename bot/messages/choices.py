@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from bot.messages import words
-from bot.messages.parts import Button, Buttons, Code, Message, Part, buttons, line, message
+from bot.messages.parts import Button, Buttons, Code, Message, Note, Part, buttons, line, message
 from bot.rules.commands.intents import Disable, Enable, ShowStatus
 from bot.rules.verdicts.verdict import Verdict, scope_of
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector, Test
 
 SHOWN = 5
-Candidate = tuple[Test, Sequence[Verdict]]
+Candidate = tuple[Selector, Sequence[Verdict]]
 
 
 def trouble(verdicts: Sequence[Verdict]) -> str:
@@ -21,7 +21,11 @@ def trouble(verdicts: Sequence[Verdict]) -> str:
     )
 
 
-def options(candidates: Sequence[Candidate], button: Callable[[Test], Button]) -> list[Part | None]:
+def status_button(test: Selector) -> Button:
+    return Button("Status", ShowStatus(test))
+
+
+def options(candidates: Sequence[Candidate], button: Callable[[Selector], Button]) -> list[Part | None]:
     shown = candidates[:SHOWN]
     labels = [test.label for test, _ in shown]
     parts: list[Part | None] = []
@@ -36,7 +40,7 @@ def which_test(
     typed: str,
     found: Literal["several", "near", "not disabled"],
     candidates: Sequence[Candidate],
-    button: Callable[[Test], Button],
+    button: Callable[[Selector], Button],
     last_resort: Button | None = None,
 ) -> Message:
     if found == "several":
@@ -57,7 +61,7 @@ def act_button(intent: Disable | Enable, suffix: str = "") -> Button:
     return Button(f"{verb}{suffix}{where}", intent)
 
 
-def confirm_pattern(pattern: str, tests: Sequence[Test], intent: Disable | Enable) -> Message:
+def confirm_pattern(pattern: str, tests: Sequence[Selector], intent: Disable | Enable) -> Message:
     return message(
         line(Code(pattern), f" matches {words.count(len(tests), 'test')}. Nothing has changed yet."),
         (line("• ", words.name(test)) for test in tests[:15]),
@@ -65,6 +69,22 @@ def confirm_pattern(pattern: str, tests: Sequence[Test], intent: Disable | Enabl
         buttons(act_button(intent, f" {words.count(len(tests), 'test')}")),
         refused=True,
     )
+
+
+def confirm_groups(offers: Sequence[tuple[Disable | Enable, Sequence[Test]]]) -> Message:
+    """Each offer is for a whole class or file, and comes with the tests that are in it now."""
+    parts: list[Part | None] = [line(f"That fits {len(offers):,} classes or files. Which one?") if offers[1:] else None]
+    shown = 3 if offers[1:] else 15
+    for intent, tests in offers[:SHOWN]:
+        group, counted = intent.tests[0], words.count(len(tests), "test")
+        parts += [
+            line(Code(group.label if group.file else group.suite), f" holds {counted}:"),
+            *(line("• ", words.name(test.selector)) for test in tests[:shown]),
+            words.more(len(tests), shown),
+            buttons(act_button(intent, f" {counted}")),
+        ]
+    later = Note("Nothing has changed yet. Tests that are added there later will be covered too.")
+    return message(parts, words.more(len(offers), SHOWN, "Add the file to narrow it down."), later, refused=True)
 
 
 def which_job(typed: str, offers: Sequence[Disable | Enable], anyway: Disable | None = None) -> Message:
@@ -79,7 +99,7 @@ def which_job(typed: str, offers: Sequence[Disable | Enable], anyway: Disable | 
     )
 
 
-def ask_again(test: Test, news: str, status: Message, intent: Disable | Enable) -> Message:
+def ask_again(test: Selector, news: str, status: Message, intent: Disable | Enable) -> Message:
     facts = [part for part in status.parts if not isinstance(part, Buttons)]
     opening = line("Nothing changed: ", words.name(test), f" {news} since that message.")
     return message(opening, facts, buttons(act_button(intent, " anyway")), refused=True)

@@ -11,7 +11,7 @@ from bot.messages.parts import Bold, Button, Code, Divider, Line, Message, Part,
 from bot.rules.commands.intents import Disable, Enable, Say, ShowStatus, Triage
 from bot.rules.disables.quarantine import Quarantine
 from bot.rules.verdicts.verdict import Verdict, scope_of
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 Item = TypeVar("Item")
 _MOST_IN_A_BUTTON = 100
@@ -19,7 +19,7 @@ _NAME_LENGTH = 120
 
 
 class Troubled(NamedTuple):
-    test: Test
+    test: Selector
     verdicts: Sequence[Verdict]  # The worst first.
     held: str  # "skipped" or "muted", if it already is.
 
@@ -39,7 +39,7 @@ class News:
     ready: list[tuple[Quarantine, str]] = field(default_factory=list)  # With the proof.
     expiring: list[Quarantine] = field(default_factory=list)
     long_disabled: list[tuple[Quarantine, float]] = field(default_factory=list)  # With its age.
-    skips: list[tuple[SkipGroup, Sequence[Test]]] = field(default_factory=list)
+    skips: list[tuple[SkipGroup, Sequence[Selector]]] = field(default_factory=list)
     silent_for: float = 0
 
     def __bool__(self) -> bool:
@@ -89,8 +89,8 @@ def _section(
     return [line(Bold(heading)), *(part for item in items[:most] for part in show(item)), more] if items else []
 
 
-def _name(test: Test) -> Code:
-    return Code(words.clip(test.name, _NAME_LENGTH))
+def _name(test: Selector) -> Code:
+    return Code(words.clip(words.brief(test), _NAME_LENGTH))
 
 
 def _by_cause(tests: Sequence[Troubled]) -> list[list[Troubled]]:
@@ -151,7 +151,7 @@ def _ready(quarantine: Quarantine, proof: str, can_mute: bool) -> list[Part | No
 
 def _expiring(quarantine: Quarantine) -> list[Part | None]:
     return [
-        line(_name(quarantine.entry.test), " is ", words.quarantine(quarantine)),
+        line(_name(quarantine.entry.selector), " is ", words.quarantine(quarantine)),
         changes.extend_buttons(quarantine.issue),
     ]
 

@@ -9,8 +9,9 @@ from bot.messages.parts import Bold, Code, Line, Link, Message, Note, Span, line
 from bot.rules.issue_format.markdown import code, link
 from bot.rules.jobs.workflow_runs import RunJob
 from bot.rules.verdicts.blame import EXCUSED, Kind, Trunk
+from flakeward_ci.disabled import Ruling
 from flakeward_ci.fixes import what_passes_prove
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 OPT_OUT = "flakeward: off"
 _ICONS: dict[Kind, str] = {
@@ -19,22 +20,23 @@ _ICONS: dict[Kind, str] = {
     "broken on trunk": "🔴",
     "known flaky": "🟡",
     "in an unstable job": "🚧",
+    "disabled": "🔕",
 }
 
 
 class Blamed(NamedTuple):
     kind: Kind
-    test: Test
+    test: Selector
     platform: str
     error: str
     url: str
     trunk: Trunk
-    claims_fix: bool
+    ruling: Ruling
 
 
 class FixProof(NamedTuple):
     issue_number: int
-    test: Test
+    test: Selector
     passes: int
     failures: int
     rate: float | None
@@ -53,8 +55,21 @@ class Explanation(NamedTuple):
 
 
 def _evidence(failure: Blamed) -> str:
+    """What trunk shows, and then what the disabled list makes of it."""
+    ruling, on_trunk = failure.ruling, _on_trunk(failure)
+    if not ruling.entry or ruling.reason == "being fixed":
+        return on_trunk
+    listed = {
+        "skipped": "it is disabled, so the plugin and the gate excuse it",
+        "muted": "it is muted, so the plugin and the gate excuse it",
+        "broken": "it is muted, but that excuses nothing while it is broken on trunk",
+    }.get(ruling.reason, "it is muted, but not for this error, so the job stays red")
+    return listed if failure.kind == "disabled" else f"{on_trunk}; {listed}"
+
+
+def _on_trunk(failure: Blamed) -> str:
     verdict, where = failure.trunk.verdict, words.platform(failure.platform)
-    if failure.claims_fix:
+    if failure.ruling.reason == "being fixed":
         return "this pull request says that it fixes this test, yet it failed"
     if failure.kind == "in an unstable job":
         return "an open issue marks its job unstable"
@@ -82,6 +97,8 @@ def _summary(found: Explanation) -> str:
         verdict = "It may be you"
     elif set(kinds) <= set(EXCUSED) and not found.unexamined and not found.silent_jobs:
         verdict = "It is not you" if found.silent_jobs is not None else "The failing tests are not you"
+        # That a test is disabled is no evidence of why it failed.
+        verdict = "Each failure is excused" if kinds["disabled"] else verdict
     else:
         verdict = "Not all of it can be explained"
     return f"{verdict}: {', '.join(counts)}."

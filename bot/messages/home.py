@@ -8,7 +8,7 @@ from bot.messages.parts import Bold, Button, Divider, Line, Message, Note, Part,
 from bot.rules.commands.intents import Say
 from bot.rules.disables.quarantine import Quarantine
 from bot.rules.verdicts.verdict import Verdict
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 SHOWN = 5
 BACK = buttons(Button("Back to the overview", Say("home")))
@@ -45,7 +45,7 @@ class Home(NamedTuple):
     platforms: Sequence[Health]
     quarantines: Sequence[Quarantine]
     my_quarantines: Sequence[Quarantine]
-    my_flaky: Sequence[tuple[Test, Sequence[Verdict]]]
+    my_flaky: Sequence[tuple[Selector, Sequence[Verdict]]]
     my_flaky_total: int
 
 
@@ -86,7 +86,7 @@ def _health(facts: Home) -> list[Part | None]:
 
 
 def _mine(facts: Home) -> list[Part | None]:
-    held = {quarantine.entry.test for quarantine in facts.my_quarantines[:SHOWN]}
+    held = {quarantine.entry.selector for quarantine in facts.my_quarantines[:SHOWN]}
     rows = [part for quarantine in facts.my_quarantines[:SHOWN] for part in lists.quarantine_row(quarantine)]
     rows += [part for test, verdicts in facts.my_flaky if test not in held for part in lists.flaky_row(test, verdicts)]
     return [

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bot.messages import words
-from bot.messages.status import reproduce_command
 from bot.rules.disables.changes import Change
 from bot.rules.disables.issue import Issue
 from bot.rules.disables.listing import Entry, Terms
 from bot.rules.issue_format.markdown import code, code_block, link
 from bot.rules.jobs.job import iso
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 _SHOWN = 30
 
@@ -24,7 +23,8 @@ class Example(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    test: Test
+    test: Selector
+    reproduce: str | None
     days: int
     workflows: int
     failures: int
@@ -48,11 +48,12 @@ def _why(change: Change) -> str:
 
 
 def explanation(issue: Issue, change: Change | None, evidence: Evidence | None, owners: Sequence[str]) -> str:
-    what = {"tests": "these tests" if issue.multiple else "this test"}.get(issue.kind, "this job")
+    several = issue.multiple or not issue.listing.entries[0].selector.name
+    what = {"tests": "these tests" if several else "this test"}.get(issue.kind, "this job")
     did = f"marked {what} unstable" if issue.kind == "unstable" else f"{_verb(issue.listing.terms)} {what}"
     opening = f"{_who(change)} {did}.{_why(change)}" if change else f"flakeward {did}."
     paragraphs = [f"{opening} Close this issue to undo that."]
-    test = issue.listing.entries[0].test
+    test = issue.listing.entries[0].selector
     if not issue.multiple and len(test.label) > 200:
         paragraphs.append(f"The whole name is {code(test.label[:5000])}.")
     if evidence:
@@ -64,10 +65,13 @@ def explanation(issue: Issue, change: Change | None, evidence: Evidence | None, 
 
 def _evidence(evidence: Evidence, one_of_several: bool) -> list[str]:
     test = evidence.test
-    subject = code(test.name[:300]) if one_of_several else "it"
+    subject = code(words.brief(test)[:300]) if one_of_several else "it"
     if not evidence.examples:
         counts = f"with {words.count(evidence.successes, 'success', 'successes')}"
-        return [f"In the last {evidence.days} days {subject} has not failed on trunk, {counts}.", *_reproduce(test)]
+        return [
+            f"In the last {evidence.days} days {subject} has not failed on trunk, {counts}.",
+            *_reproduce(evidence.reproduce),
+        ]
     latest = next((example.url for example in evidence.examples if example.url), "")
     log = f" See {link('the latest trunk log', latest)}." if latest else ""
     return [
@@ -76,9 +80,9 @@ def _evidence(evidence: Evidence, one_of_several: bool) -> list[str]:
         f"{words.count(evidence.successes, 'success', 'successes')}.{log}",
         "\n".join(["**Recent examples**", *map(_example, evidence.examples[:5])]),
         "**A green job may hide this failure**, because a test that is retried or muted does not turn CI red. "
-        f"Open a log above, expand its test step, and search for {code(test.name[:300])}.",
+        f"Open a log above, expand its test step, and search for {code(words.brief(test)[:300])}.",
         *([f"**Sample error**\n{code_block(evidence.error)}"] if evidence.error else []),
-        *_reproduce(test),
+        *_reproduce(evidence.reproduce),
     ]
 
 
@@ -88,8 +92,7 @@ def _example(example: Example) -> str:
     return f"- {link(words.moment(example.at), example.url)}: {outcome}{job} at {code(example.commit[:10])}"
 
 
-def _reproduce(test: Test) -> list[str]:
-    command = reproduce_command(test)
+def _reproduce(command: str | None) -> list[str]:
     return [f"**To reproduce**\n{code_block(command[:2000])}"] if command else []
 
 
@@ -101,16 +104,23 @@ def change_comment(change: Change, issue: Issue) -> str:
         return f"{_who(change)} extended this until {iso(issue.listing.terms.expires or 0)}."
     if change.action == "dismiss":
         return f"{_who(change)} marked this as not flaky, so it is no longer muted."
+    if change.action == "move":
+        moved = ", ".join(code(f"{test.label} {test.file}"[:500]) for test in change.tests[:_SHOWN])
+        return f"{_who(change)} carried this disable over to where the test is now: {moved}."
     if change.action == "expire":
         return "The time set for this disable is up, so CI runs it again."
     edits = [edit for issue_id, edit in change.steps if issue_id == issue.id]
-    what = ", ".join(code(edit.test.name[:200]) for edit in edits[:_SHOWN])
+    what = ", ".join(code(words.brief(edit.selector)[:200]) for edit in edits[:_SHOWN])
     where = f" on {words.scope(change.platforms)}" if issue.kind == "tests" and change.action != "undo" else ""
     return f"{_who(change)} {did or 'changed'} {what}{where}.{_why(change)}"
 
 
 def validation(
-    issue: Issue, unseen: dict[Test, Sequence[Test]], warnings: Sequence[str], platforms: Sequence[str], skip_only: bool
+    issue: Issue,
+    unseen: dict[Selector, Sequence[Selector]],
+    warnings: Sequence[str],
+    platforms: Sequence[str],
+    skip_only: bool,
 ) -> str:
     """How the issue was read, and what comes of it."""
     terms = issue.github.written.terms
@@ -138,11 +148,12 @@ def validation(
 
 def _entry(entry: Entry, issue: Issue) -> str:
     if issue.kind != "tests":
-        return f"- Job: {code(entry.test.name[:500])}"
-    return f"- Test: {code(words.clip(entry.test.label, 500))} on {words.scope(entry.platforms)}"
+        return f"- Job: {code(entry.selector.name[:500])}"
+    what = "Test" if entry.selector.name else "Every test in"
+    return f"- {what}: {code(words.clip(entry.selector.label, 500))} on {words.scope(entry.platforms)}"
 
 
-def _unseen(test: Test, near: Sequence[Test]) -> str:
+def _unseen(test: Selector, near: Sequence[Selector]) -> str:
     nearest = f" The nearest: {', '.join(code(other.label[:300]) for other in near)}." if near else ""
     return f"⚠️ No report has held {code(test.label[:300])}. If the name is wrong, nothing is skipped.{nearest}"
 

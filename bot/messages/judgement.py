@@ -10,7 +10,7 @@ from bot.rules.disables.changes import Change
 from bot.rules.disables.listing import Scope
 from bot.rules.disables.policy import Decision
 from bot.rules.verdicts.verdict import Verdict, scope_of
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 _SHOWN = 5
 
@@ -47,11 +47,11 @@ def _log(url: str) -> Line | None:
     return line(Link("Open the log", url)) if url else None
 
 
-def _some(tests: Sequence[Test], total: int) -> list[Line | None]:
+def _some(tests: Sequence[Selector], total: int) -> list[Line | None]:
     return [*(line("• ", words.name(test)) for test in tests[:_SHOWN]), words.more(total, _SHOWN)]
 
 
-def broken(tests: Sequence[Test], verdicts: Sequence[Verdict], error: str, muted: bool) -> Message:
+def broken(tests: Sequence[Selector], verdicts: Sequence[Verdict], error: str, muted: bool) -> Message:
     platforms = tuple(verdict.platform for verdict in verdicts)
     first = min(verdicts, key=lambda verdict: verdict.breakage.since if verdict.breakage else 0)
     verb = " is " if len(tests) == 1 else " are "
@@ -71,14 +71,14 @@ def broken(tests: Sequence[Test], verdicts: Sequence[Verdict], error: str, muted
     )
 
 
-def fixed(test: Test) -> Message:
+def fixed(test: Selector) -> Message:
     return message(line("🟢 ", words.name(test), " is no longer broken."))
 
 
 class Incident(NamedTuple):
     kind: str
     total: int
-    tests: Sequence[Test]
+    tests: Sequence[Selector]
     platforms: Sequence[str]
     jobs: int
     commit: str
@@ -127,7 +127,9 @@ def incident(facts: Incident) -> Message:
     )
 
 
-def approval(tests: Sequence[tuple[Test, Scope]], why: str, obstacle: str, skip_only: bool, read_only: bool) -> Message:
+def approval(
+    tests: Sequence[tuple[Selector, Scope]], why: str, obstacle: str, skip_only: bool, read_only: bool
+) -> Message:
     verb = "Disable" if skip_only else "Mute"
     one = len(tests) == 1
     subject = [*words.name(tests[0][0]), f" on {words.scope(tests[0][1])}"] if one else [f"{len(tests):,} flaky tests"]

@@ -13,7 +13,7 @@ from bot.rules.disables.issue import Issue
 from bot.rules.disables.listing import union_of
 from bot.rules.disables.quarantine import Quarantine
 from bot.rules.verdicts.verdict import Verdict
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 PAGE = 10
 Row = TypeVar("Row")
@@ -44,7 +44,7 @@ def paged(
 
 
 def quarantine_row(quarantine: Quarantine) -> list[Part | None]:
-    test, kind = quarantine.entry.test, quarantine.issue.kind
+    test, kind = quarantine.entry.selector, quarantine.issue.kind
     return [
         line(words.names((test,), kind), " · ", words.quarantine(quarantine)),
         buttons(
@@ -58,7 +58,7 @@ def disabled(quarantines: Sequence[Quarantine], page: Page) -> Message:
     return paged(f"{len(quarantines):,} disabled", "Nothing is disabled.", quarantines, quarantine_row, page)
 
 
-def flaky_row(test: Test, verdicts: Sequence[Verdict]) -> list[Part | None]:
+def flaky_row(test: Selector, verdicts: Sequence[Verdict]) -> list[Part | None]:
     flaky = [verdict for verdict in verdicts if verdict.state == "flaky"]
     red_jobs, seconds = sum(v.red_jobs for v in flaky), sum(v.lost_seconds for v in flaky)
     said = words.count(sum(verdict.flakes for verdict in flaky), "flake")
@@ -70,7 +70,7 @@ def flaky_row(test: Test, verdicts: Sequence[Verdict]) -> list[Part | None]:
     ]
 
 
-def top(ranked: Sequence[int], details: Callable[[int], tuple[Test, Sequence[Verdict]]], page: Page) -> Message:
+def top(ranked: Sequence[int], details: Callable[[int], tuple[Selector, Sequence[Verdict]]], page: Page) -> Message:
     heading = f"{words.count(len(ranked), 'flaky test')}, by the CI jobs and time lost in 14 days"
     return paged(heading, "No test is flaky.", ranked, lambda test_id: flaky_row(*details(test_id)), page)
 
@@ -89,7 +89,7 @@ def unconfirmed(issues: Sequence[tuple[Issue, str]], page: Page) -> Message:
         issue, fingerprint = row
         entries = issue.github.written.entries
         where = f" on {words.scope(union_of(entry.platforms for entry in entries))}" if issue.kind == "tests" else ""
-        what = words.names(tuple(entry.test for entry in entries), issue.kind)
+        what = words.names(tuple(entry.selector for entry in entries), issue.kind)
         return [
             line(words.issue_link(issue), f" by {issue.github.author}: ", what, where),
             buttons(Button("Confirm", Confirm(((issue.id, fingerprint),)))),
@@ -114,7 +114,7 @@ class SkipGroup(NamedTuple):
     tests: BitMap
 
 
-def skip_row(group: SkipGroup, examples: Sequence[Test]) -> list[Part | None]:
+def skip_row(group: SkipGroup, examples: Sequence[Selector]) -> list[Part | None]:
     since = " since at least " if group.from_the_start else " since "
     counted = Bold(f"{words.count(len(group.tests), 'test')} on {words.platform(group.platform)}")
     named = [span for test in examples for span in (", ", Code(words.clip(test.name, 100)))]
@@ -124,7 +124,7 @@ def skip_row(group: SkipGroup, examples: Sequence[Test]) -> list[Part | None]:
     ]
 
 
-def skips(groups: Sequence[SkipGroup], examples: Callable[[SkipGroup], Sequence[Test]], page: Page) -> Message:
+def skips(groups: Sequence[SkipGroup], examples: Callable[[SkipGroup], Sequence[Selector]], page: Page) -> Message:
     heading = "Skipped in source on some platforms, and run on others"
     empty = "No test is skipped on one platform while another runs it."
     return paged(heading, empty, groups, lambda group: skip_row(group, examples(group)), page)

@@ -10,6 +10,7 @@ from bot.messages.parts import (
     Bold,
     Button,
     Chart,
+    Code,
     Divider,
     Line,
     Link,
@@ -25,8 +26,9 @@ from bot.messages.parts import (
 from bot.rules.commands.intents import Disable, Enable, Triage
 from bot.rules.disables.changes import Actor, Change
 from bot.rules.disables.quarantine import Quarantine
+from bot.rules.selection import Selection
 from bot.rules.verdicts.verdict import Verdict, scope_of
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector, cleaned
 
 _MARKS = {"passed": "🟩", "flaked": "🟨", "failed": "🟥"}
 
@@ -57,8 +59,18 @@ class Outlook(NamedTuple):
     automatic: bool
 
 
+class Several(NamedTuple):
+    """A name with parameters, a class or a file."""
+
+    selector: Selector
+    quarantines: Sequence[Quarantine]
+    tests: Sequence[choices.Candidate]  # Some of them, the failing ones first.
+    total: int
+
+
 class Status(NamedTuple):
-    test: Test
+    test: Selector
+    reproduce: str | None
     platforms: Sequence[OnPlatform]
     errors: Sequence[SeenError]
     daily_failures: Sequence[tuple[float, int]]
@@ -69,6 +81,21 @@ class Status(NamedTuple):
     claimed_by: Actor | None
     set_aside: str
     can_mute: bool
+
+
+def several(facts: Several) -> Message:
+    held = [line("• ", words.name(q.entry.selector), " is ", words.quarantine(q)) for q in facts.quarantines[:8]]
+    return message(
+        line(
+            Code(words.brief(facts.selector)),
+            f" fits {words.count(facts.total, 'test')}.",
+            " Which one?" * bool(facts.total),
+        ),
+        held or line("None of them is disabled."),
+        words.more(len(facts.quarantines), 8),
+        choices.options(facts.tests[: choices.SHOWN], choices.status_button),
+        words.more(facts.total, choices.SHOWN, "Give a whole name to narrow it down."),
+    )
 
 
 def status(facts: Status) -> Message:
@@ -86,7 +113,7 @@ def status(facts: Status) -> Message:
         Chart("Failures a day on trunk", "Failures", bars) if any(count for _, count in bars) else None,
         (part for error in facts.errors[:3] for part in _error(error)),
         line(f"… and {words.count(len(facts.errors) - 3, 'other error')}.") if facts.errors[3:] else None,
-        _reproduce(facts.test) if facts.errors else None,
+        [line(Bold("Reproduce")), Quote(facts.reproduce)] if facts.errors and facts.reproduce else None,
         buttons(*_actions(facts)),
     )
 
@@ -109,7 +136,7 @@ def _people(facts: Status) -> Line | None:
     )
 
 
-def triage_buttons(test: Test) -> list[Button]:
+def triage_buttons(test: Selector) -> list[Button]:
     return [
         Button("Claim", Triage(test, "claim")),
         Button("Snooze", Triage(test, "snooze")),
@@ -121,7 +148,7 @@ def standing(quarantines: Sequence[Quarantine]) -> Line:
     return changes.now_stands(quarantines) if quarantines else line("It is not disabled.")
 
 
-def _summary(test: Test, verdicts: Sequence[Verdict]) -> list[Span]:
+def _summary(test: Selector, verdicts: Sequence[Verdict]) -> list[Span]:
     states = {verdict.state for verdict in verdicts}
     worst = next((state for state in ("broken", "flaky", "unknown", "healthy") if state in states), "unknown")
     quiet = {"healthy": "is healthy", "unknown": "has just failed; it is too early to say why"}
@@ -175,20 +202,17 @@ def _error(error: SeenError) -> list[Part]:
     ]
 
 
-def reproduce_command(test: Test) -> str | None:
-    """A shell command that runs the test, where its runner can be told from the report."""
+def reproduce_command(selection: Selection) -> str | None:
+    """A shell command that runs the tests, from the repository's root, where their runner can be told."""
+    test = cleaned(selection.selector)
+    test = test._replace(file=selection.example.file) if test.file else test
     if test.file.endswith(".py"):
         module = test.file.removesuffix(".py").rpartition("/")[2]
         classes = test.suite.split(".") if test.suite != module else []
-        return shlex.join(["pytest", "::".join([test.file, *classes, test.name])])
+        return shlex.join(["pytest", "::".join(filter(None, [test.file, *classes, test.name]))])
     if "/" in test.suite and test.name.startswith("Test") and not test.file:
         return shlex.join(["go", "test", test.suite, "-run", f"^{test.name}$"])
     return None
-
-
-def _reproduce(test: Test) -> list[Part]:
-    command = reproduce_command(test)
-    return [line(Bold("Reproduce")), Quote(command)] if command else []
 
 
 def _actions(facts: Status) -> list[Button | None]:

@@ -11,7 +11,7 @@ from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY, HOUR, MINUTE
 from bot.rules.verdicts.odds import interval
 from bot.rules.verdicts.verdict import Verdict
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 ICONS = {"healthy": "🟢", "flaky": "🟡", "broken": "🔴", "unknown": "⚪"}
 
@@ -69,14 +69,16 @@ def breakage(verdict: Verdict) -> str:
     return f"since commit {broke.commit[:8]}, {before}"
 
 
-def name(test: Test, with_file: bool = False) -> list[Span]:
+def name(test: Selector, with_file: bool = False) -> list[Span]:
+    if not test.name:
+        return ["every test in ", Code(test.label if test.file else test.suite)]
     place = [part for part in (test.suite if test.suite != test.name else "", with_file and test.file) if part]
     return [Code(test.name), f" ({', '.join(place)})" if place else ""]
 
 
-def names(tests: tuple[Test, ...], kind: Kind = "tests") -> list[Span]:
+def names(tests: tuple[Selector, ...], kind: Kind = "tests", with_file: bool = False) -> list[Span]:
     if len(tests) == 1:
-        return ["" if kind == "tests" else "the job ", *name(tests[0])]
+        return ["" if kind == "tests" else "the job ", *name(tests[0], with_file)]
     return [count(len(tests), "test" if kind == "tests" else "job")]
 
 
@@ -100,6 +102,11 @@ def issue_link(issue: Issue) -> Span:
 
 def in_brackets(issue: Issue) -> list[Span]:
     return [" (", issue_link(issue), ")"] if issue.number else []
+
+
+def brief(test: Selector) -> str:
+    """The name alone; or, for a whole class or file, what stands for it."""
+    return test.name or test.label
 
 
 def quarantine(held: Quarantine) -> list[Span]:

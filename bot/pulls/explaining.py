@@ -5,13 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bot.core.context import Repo
-from bot.disables import ci_list, issue_store
-from bot.history import search, trunk
-from bot.history.ownership import set_aside
-from bot.messages import explanations as say
+from bot.disables import ci_list, lookup
+from bot.history import marks, selecting, trunk
 from bot.messages.explanations import Blamed, Explanation, FixProof
-from bot.messages.parts import Message
-from bot.rules.disables.quarantine import Quarantine
+from bot.rules.disables.quarantine import Quarantine, ruling_on
 from bot.rules.durations import DAY
 from bot.rules.jobs.job import job_covers
 from bot.rules.jobs.workflow_runs import PullRequest, WorkflowRun, unexplained
@@ -25,7 +22,7 @@ _MOST_EXAMINED = 100
 _LATELY = 14 * DAY
 
 
-def why(repo: Repo, text: str) -> Message:
+def why(repo: Repo, text: str) -> Explanation:
     outside = repo.bot.outside
     run = re.search(r"(?i)(?:/runs/|^run +#?)([\w.-]+)", text)
     pull = re.search(r"(?i)(?:/pull/|^(?:pr|pull request)? ?#?)(\d{1,9})(?:$|[/?#])", text)
@@ -35,7 +32,7 @@ def why(repo: Repo, text: str) -> Message:
         number = int(pull[1])
         found = outside.pull_request(repo, number) if outside else None
         if found or reports.of_pull_request(repo.db, repo.id, number):
-            return say.in_slack(explain_pull(repo, number, found))
+            return explain_pull(repo, number, found)
     run_id = run[1] if run else text.lstrip("#")
     stored = reports.of_run(repo.db, repo.id, run_id)
     described = outside.workflow_run(repo, int(run_id)) if outside and re.fullmatch(r"[0-9]{1,18}", run_id) else None
@@ -43,7 +40,7 @@ def why(repo: Repo, text: str) -> Message:
         raise Refused(f'No pull request or run "{text[:100]}" is known. Give its number, or paste its link.')
     commit = described.commit if described else stored[-1].sha
     pr = described.pr if described else stored[-1].pr
-    return say.in_slack(_explain(repo, commit, stored, described and [described], pr))
+    return _explain(repo, commit, stored, described and [described], pr)
 
 
 def explain_pull(repo: Repo, number: int, pull: PullRequest | None) -> Explanation:
@@ -60,7 +57,7 @@ def explain_pull(repo: Repo, number: int, pull: PullRequest | None) -> Explanati
 def _explain(
     repo: Repo, commit: str, stored: Sequence[ReportRow], runs: Sequence[WorkflowRun] | None, pr: int
 ) -> Explanation:
-    quarantines = issue_store.all_quarantines(repo)
+    quarantines = lookup.all_quarantines(repo)
     fixing = ci_list.fixing_quarantines(repo, pr, quarantines)
     failing = list(_still_failing(repo, [report for report in stored if not report.repeats]))
     silent = None
@@ -93,9 +90,10 @@ def _blame(
     fixing: Sequence[Quarantine],
 ) -> Iterator[Blamed]:
     test_ids = [failure.test_id for _, failure in failing]
-    tests, verdicts = trunk.tests_by_id(repo, test_ids), trunk.stored_verdicts(repo, test_ids)
+    tests, verdicts = selecting.tests_by_id(repo, test_ids), trunk.stored_verdicts(repo, test_ids)
     histories, since = trunk.Histories(repo, repo.now()), repo.now() - _LATELY
-    unstable = [quarantine.entry.test.name for quarantine in quarantines if quarantine.issue.kind == "unstable"]
+    unstable = [quarantine.entry.selector.name for quarantine in quarantines if quarantine.issue.kind == "unstable"]
+    covering = lookup.by_test(quarantines)
     active = [
         config for config in histories.configs.values() if failing and rounds.span(repo.db, config.id)[1] >= since
     ]
@@ -104,22 +102,25 @@ def _blame(
         configs = [config for config in active if config.platform == platform and not config.isolated]
         verdict = next((v for v in verdicts[failure.test_id] if v.platform == platform and v.last_at >= since), None)
         seen = Trunk(
-            None if verdict and not verdict.breakage and set_aside(repo, test) == "dismiss" else verdict,
-            sum(run[2] >= since for config in configs for run in histories.runs_of(config.id, failure.test_id)),
+            None if verdict and not verdict.breakage and marks.has(repo, "dismiss", [failure.test_id]) else verdict,
+            sum(run.at >= since for config in configs for run in histories.runs_of(config.id, failure.test_id)),
             bool(configs),
             {sighting.signature for sighting in histories.sightings(failure.test_id) if sighting.at >= since},
         )
-        claims_fix = any(quarantine.entry.test.covers(test) for quarantine in fixing)
-        kind = blame(failure.signature, seen, any(job_covers(name, report.job) for name in unstable), claims_fix)
-        yield Blamed(kind, test, platform, reports.error(repo.db, failure.error_id)[0], report.url, seen, claims_fix)
+        tags = histories.configs[report.config_id].tags
+        ruling = ruling_on(covering.get(failure.test_id, ()), test, failure.signature, tags, fixing)
+        kind = blame(failure.signature, seen, any(job_covers(name, report.job) for name in unstable), ruling)
+        yield Blamed(
+            kind, test.selector, platform, reports.error(repo.db, failure.error_id)[0], report.url, seen, ruling
+        )
 
 
 def _proof(repo: Repo, quarantine: Quarantine, stored: Sequence[ReportRow]) -> FixProof:
     """Only passes on the platforms where the test was disabled count."""
-    test_ids, configs = search.ids_of(repo, quarantine.entry.test), reports.configs(repo.db, repo.id)
+    test_ids, configs = quarantine.selection.tests, reports.configs(repo.db, repo.id)
     relevant = [r for r in stored if applies(quarantine.entry.platforms, configs[r.config_id].tags)]
     ran = sets.load(repo.db, (report.ran for report in relevant))
     passes = sum(max(report.repeats, 1) for report in relevant if any(i in ran[report.ran] for i in test_ids))
     failures = sum(row.tries for r in relevant for row in reports.failures_in(repo.db, r.id) if row.test_id in test_ids)
     rate = ci_list.flake_rate(repo, quarantine)
-    return FixProof(quarantine.issue.number or 0, quarantine.entry.test, passes, failures, rate)
+    return FixProof(quarantine.issue.number or 0, quarantine.entry.selector, passes, failures, rate)

@@ -2,7 +2,9 @@
 
 import re
 
-from flakeward_ci.identity import Test, clean_path, from_node_id, is_python, locate_python
+from flakeward_ci.identity import Selector, Test, cleaned, dotted, family
+from flakeward_ci.python_names import from_node_id, is_python, locate_python
+from flakeward_ci.spelling import clean_path, is_file_name
 
 # Slack may take the underscores of __main__ for formatting.
 _MAIN = re.compile(r"^[_*]*main[_*]*\. ?")
@@ -11,7 +13,7 @@ _GO_FAILURE = re.compile(r"--- FAIL: (\S+)")
 _QUOTES = "`'\"‘’“”"
 
 
-def from_label(text: str) -> Test | None:
+def from_label(text: str) -> Selector | None:
     """The test in `name (suite)`, as issue titles and unittest write it."""
     text = text.strip()
     name, found, suite = text.rpartition(" (__main__.")
@@ -20,17 +22,23 @@ def from_label(text: str) -> Test | None:
     elif match := re.fullmatch(r"(.+?) ?\(([^()]+)\)", text, re.DOTALL):
         name, suite = match[1], _MAIN.sub("", match[2].strip())
     name, suite = name.strip(), suite.strip()
+    if name == "*" and suite:
+        return Selector("", suite)
     # Since Python 3.11, unittest repeats the name after the class.
-    return Test(name, suite.removesuffix(f".{name}")) if name and suite else None
+    return Selector(name, suite.removesuffix(f".{name}")) if name and suite else None
 
 
-def from_path(text: str) -> Test | None:
-    """The test in a pytest node id."""
-    test = from_node_id(text)
-    return test if test.name and re.match(r"\S+\.py::\S", text) else None
+def from_path(text: str) -> Selector | None:
+    """The test in a pytest node id; or the whole class or file, where the id stops there."""
+    path, *parts = text.split("::")
+    if not is_file_name(path) or path != "".join(path.split()) or not all(part[:1].strip() for part in parts):
+        return None
+    if not parts or (path.endswith(".py") and all(part.isidentifier() and part[0].isupper() for part in parts)):
+        return Selector("", ".".join(parts), clean_path(path))
+    return from_node_id(text).selector
 
 
-def readings(typed: str) -> list[Test]:
+def readings(typed: str) -> list[Selector]:
     """Every test that the text may mean, most literal first. Only the known tests can tell which is right."""
     texts = [typed, unquote(typed)]
     texts.append(re.sub(r"^\*([^*]+)\*$", r"\1", texts[-1]))  # Pasted in bold.
@@ -42,7 +50,7 @@ def readings(typed: str) -> list[Test]:
         texts += [texts[-1][: end.start()] for end in re.finditer(r" - | FAILED| ERROR| RERUN", texts[-1])][:5]
     if go := _GO_FAILURE.match(texts[-1]):
         texts.append(go[1])
-    found = [test for text in dict.fromkeys(texts) if text for test in _readings_of(text)]
+    found = [cleaned(test) for text in dict.fromkeys(texts) if text for test in _readings_of(text)]
     return list(dict.fromkeys(found))
 
 
@@ -53,30 +61,30 @@ def unquote(text: str) -> str:
     return text
 
 
-def _readings_of(text: str) -> list[Test]:
-    found = [Test(text), from_path(text), from_label(text)]
+def _readings_of(text: str) -> list[Selector]:
+    found = [Selector(text), from_path(text), from_label(text)]
     # Either part may hold the separator, so each place is a candidate.
     for separator in list(re.finditer(r"::|[.#]| [>›] ", text))[:20]:
         suite, name = _MAIN.sub("", text[: separator.start()]), text[separator.end() :]
         if suite and name:
-            found.append(Test(name, suite))
-    return [test for test in found if test]
+            found.append(Selector(name, suite))
+    return [test for test in found if test and test.name]
 
 
-def best_guess(typed: str) -> Test:
+def best_guess(typed: str) -> Selector:
     """The likeliest reading of a name that no report has held."""
     text = unquote(_PREFIX.sub("", unquote(typed)))
-    dotted = re.fullmatch(r"([\w.]+)\.(\w+(?:\[.*\])?)", text)
+    parts = re.fullmatch(r"([\w.]+)\.(\w+(?:\[.*\])?)", text)
     if test := from_path(re.sub(r" - .*", "", text)) or (from_label(text) if " (" in text else None):
         return test
-    if dotted and is_python(dotted[1], ""):
-        return Test(dotted[2], *locate_python(dotted[1], ""))
-    return Test(dotted[2], dotted[1]) if dotted else Test(text)
+    if parts and is_python(parts[1], ""):
+        return Selector(parts[2], *locate_python(parts[1], ""))
+    return Selector(parts[2], parts[1]) if parts else Selector(text)
 
 
-def fits(typed: Test, known: Test) -> bool:
+def fits(typed: Selector, known: Test) -> bool:
     """Whether a reading can mean this test. People leave out folders and packages, and ignore letter case."""
-    if typed.name.lower() not in (known.name.lower(), known.family.lower()):
+    if typed.name.lower() not in (known.name.lower(), family(known.name).lower()):
         return False
     if typed.file and known.file:
         shorter, longer = sorted((clean_path(typed.file).lower(), known.file.lower()), key=len)
@@ -84,6 +92,8 @@ def fits(typed: Test, known: Test) -> bool:
             return False
     if not typed.suite:
         return True
-    module = known.file.removesuffix(".py").replace("/", ".")
+    if is_file_name(known.suite):  # cart.spec.ts is no short form of admin.cart.spec.ts.
+        return f"/{known.suite}".lower().endswith(f"/{typed.suite}".lower()) or bool(typed.file and known.file)
+    module = dotted(known.file)
     whole = [known.suite, f"{module}.{known.suite}", f"test.{module}.{known.suite}"]
     return any(f".{path}".lower().endswith(f".{typed.suite}".lower()) for path in whole)

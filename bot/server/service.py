@@ -9,6 +9,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from slack_bolt.adapter.socket_mode import SocketModeHandler
 from slack_sdk.errors import SlackApiError
 
+from bot.automation import arrivals
 from bot.core import tasks
 from bot.core.context import Bot, Clock
 from bot.core.settings import Settings
@@ -18,7 +19,7 @@ from bot.github.oidc import Oidc
 from bot.github.polling import Poller
 from bot.github.publishing import publish
 from bot.github.runs import RunWatcher, fetch_run
-from bot.ingest import pruning, recording
+from bot.ingest import pruning
 from bot.ingest.readers import Readers
 from bot.server import chores, warming
 from bot.server.connections import Connections
@@ -118,7 +119,7 @@ class Service:
             tasks.PollRuns: lambda repo, _: watchers[repo.id].poll(),
             tasks.FetchRun: lambda repo, task: fetch_run(github, repo, task.run_id),
             tasks.CommentOnPull: lambda repo, task: pulls.comment(github, repo, task.number),
-            tasks.Judge: recording.judge_later,
+            tasks.Judge: arrivals.do_judging,
             tasks.Warm: lambda repo, _: warming.warm(repo),
             tasks.Prune: lambda repo, _: pruning.prune(repo),
             tasks.LookForEarlierPosts: lambda repo, _: delivery.look_for_earlier_posts(slack, repo),

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from bot.commands import showing
 from bot.core import posts, watchdog
 from bot.core.context import Repo
 from bot.core.posts import Post
@@ -33,7 +34,7 @@ _NEVER = {
 
 def _render(repo: Repo, post: Post, send: Callable[[dict[str, Any]], Result]) -> Result:
     """Sends the post's text and blocks. Where Slack refuses a chart, it sends them again with the chart as text."""
-    message = posts.filled_in(repo, post.message, will_update=not post.user)
+    message = showing.filled_in(repo, post.message, will_update=not post.user)
     plain = replace(message, parts=tuple(chart_as_line(p) if isinstance(p, Chart) else p for p in message.parts))
 
     def attempt(shown: Message) -> Result:

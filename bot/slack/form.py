@@ -5,11 +5,11 @@ import zlib
 from typing import Any
 
 from bot.core.context import Repo
-from bot.history import search, trunk
+from bot.history import search, selecting
 from bot.rules.commands.intents import Disable
 from bot.rules.durations import DAY, HOUR
 from bot.slack.blocks import Block, plain
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 CALLBACK = "disable"
 _LENGTHS = {"No end": 0, "4 hours": 4 * HOUR, "1 day": DAY, "3 days": 3 * DAY, "1 week": 7 * DAY, "30 days": 30 * DAY}
@@ -68,20 +68,20 @@ def origin(submitted: Block) -> tuple[str, str]:
 def suggestions(repo: Repo, typed: str) -> list[Block]:
     # An option's value is too short for a name.
     return [
-        _option(known.test.name, _reference(known), " · ".join(filter(None, known.test[1:])))
-        for known in search.nearest(repo, typed, 20)
+        _option(test.name, _reference(test_id, test), " · ".join(filter(None, test[1:])))
+        for test_id, test in search.nearest(repo, typed, 20).items()
     ]
 
 
-def _reference(known: search.Known) -> str:
+def _reference(test_id: int, test: Selector) -> str:
     """The id, with a check: the database may be rebuilt while the form is open."""
-    return f"{known.ids[0]}:{zlib.crc32(repr(known.test).encode())}"
+    return f"{test_id}:{zlib.crc32(repr(test).encode())}"
 
 
-def _chosen(repo: Repo, reference: str) -> Test | None:
+def _chosen(repo: Repo, reference: str) -> Selector | None:
     number = reference.partition(":")[0]
-    found = trunk.tests_by_id(repo, [int(number)] if number.isdecimal() else [])
-    return next((test for i, test in found.items() if _reference(search.Known(test, (i,))) == reference), None)
+    found = selecting.tests_by_id(repo, [int(number)] if number.isdecimal() else [])
+    return next((test.selector for i, test in found.items() if _reference(i, test.selector) == reference), None)
 
 
 def intent(repo: Repo, submitted: Block) -> Disable | None:

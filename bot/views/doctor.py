@@ -6,11 +6,9 @@ from pyroaring import BitMap
 
 from bot.core import watchdog
 from bot.core.context import Repo
-from bot.disables import issue_store
-from bot.history import search, skips
-from bot.messages import doctor as say
+from bot.disables import issue_store, lookup
+from bot.history import skips
 from bot.messages import words
-from bot.messages.parts import Message
 from bot.rules.disables import pytorch
 from bot.rules.disables.issue import Issue
 from bot.rules.durations import DAY
@@ -22,11 +20,11 @@ _QUIET = 3 * DAY
 _LATELY = 7 * DAY
 
 
-def report(repo: Repo) -> Message:
+def findings(repo: Repo) -> list[Finding]:
     outside = repo.bot.outside
     connections = outside.findings(repo) if outside else [Finding("Slack and GitHub were not checked here.")]
     present = skips.present(repo, (reports.newest_at(repo.db, repo.id) or 0) - _LATELY)
-    return say.findings(repo.name, [*connections, *_reports(repo, present), *_issues(repo, present)])
+    return [*connections, *_reports(repo, present), *_issues(repo, present)]
 
 
 def _reports(repo: Repo, present: BitMap) -> Iterator[Finding]:
@@ -40,9 +38,9 @@ def _reports(repo: Repo, present: BitMap) -> Iterator[Finding]:
         yield Finding("Reports arrive, but none from trunk.", "Send the branch and commit with each report.")
     else:
         yield Finding(f"The last report is from {words.moment(newest)}.")
-    if (bad := repo.fact("bad_artifact")) and bad > iso(repo.now() - _QUIET):
+    if (bad := repo.state.bad_artifact) and bad > iso(repo.now() - _QUIET):
         yield Finding(f"An artifact could not be read at {bad}", "Mend the job that uploads it.")
-    if not repo.fact("list_read_at"):
+    if not repo.state.list_read_at:
         yield Finding("No CI job has read the disabled list.", "Add the pytest plugin or the gate: see docs/ci.md.")
 
 
@@ -62,7 +60,7 @@ def _issues(repo: Repo, present: BitMap) -> Iterator[Finding]:
     ]:
         if issues:
             yield Finding(f"Disabling nothing: {_numbers(issues, problem)}.", str(remedy))
-    if vanished := _vanished(repo, live, present):
+    if vanished := _vanished(repo, present):
         problem = _numbers(vanished, "for tests that trunk has neither run nor skipped in a week")
         yield Finding(f"Perhaps stale: {problem}.", "If a test was removed, close its issue; if renamed, retitle it.")
 
@@ -72,12 +70,6 @@ def _numbers(issues: Sequence[Issue], problem: str) -> str:
     return f"{words.count(len(issues), 'issue')} {problem} ({numbers})"
 
 
-def _vanished(repo: Repo, live: Sequence[Issue], present: BitMap) -> list[Issue]:
-    return [
-        issue
-        for issue in live
-        if present and issue.kind == "tests"
-        if any(
-            not any(map(present.__contains__, search.disabled_ids(repo, entry.test))) for entry in issue.listing.entries
-        )
-    ]
+def _vanished(repo: Repo, present: BitMap) -> list[Issue]:
+    quarantines = [q for q in lookup.all_quarantines(repo) if q.issue.kind == "tests"] if present else []
+    return list({q.issue.id: q.issue for q in quarantines if not any(i in present for i in q.selection.tests)}.values())

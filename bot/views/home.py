@@ -5,7 +5,6 @@ from collections import defaultdict
 from bot.automation import pausing
 from bot.core.context import Repo
 from bot.messages import home as say
-from bot.messages.parts import Message
 from bot.rules.disables.changes import Actor
 from bot.rules.verdicts.verdict import RECENT
 from bot.views import lists
@@ -13,7 +12,7 @@ from flakeward_ci.platforms import applies
 from storage import reports, rounds, verdicts
 
 
-def home(repo: Repo, actor: Actor) -> Message:
+def home(repo: Repo, actor: Actor) -> say.Home:
     quarantines = lists.disabled(repo, lists.Filter(repo, actor, ""))
     mine = lists.Filter(repo, actor, "mine")
     counts = verdicts.counts(repo.db, repo.id, repo.now() - RECENT)
@@ -35,22 +34,20 @@ def home(repo: Repo, actor: Actor) -> Message:
         for platform, last in sorted(last_runs.items())
     ]
     set_up = say.SetUp(
-        github=bool(repo.fact("synced_at")),
+        github=bool(repo.state.synced_at),
         reports=bool(reports.newest_at(repo.db, repo.id)),
         trunk=bool(platforms),
-        list_read=bool(repo.fact("list_read_at")),
+        list_read=bool(repo.state.list_read_at),
     )
     my_flaky = lists.costliest(repo, mine)
-    return say.home(
-        say.Home(
-            repo=repo.name,
-            other_repos=[other.name for other in repo.bot.repos if other is not repo],
-            set_up=set_up,
-            obstacle=pausing.why_not_automatic(repo),
-            platforms=platforms,
-            quarantines=quarantines,
-            my_quarantines=lists.disabled(repo, mine),
-            my_flaky=[lists.flaky_details(repo, test_id) for test_id in my_flaky[: say.SHOWN]],
-            my_flaky_total=len(my_flaky),
-        )
+    return say.Home(
+        repo=repo.name,
+        other_repos=[other.name for other in repo.bot.repos if other is not repo],
+        set_up=set_up,
+        obstacle=pausing.why_not_automatic(repo),
+        platforms=platforms,
+        quarantines=quarantines,
+        my_quarantines=lists.disabled(repo, mine),
+        my_flaky=[lists.flaky_details(repo, test_id) for test_id in my_flaky[: say.SHOWN]],
+        my_flaky_total=len(my_flaky),
     )

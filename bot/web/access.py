@@ -48,7 +48,7 @@ def _by_claims(bot: Bot, oidc: Oidc) -> tuple[Repo, dict[str, Any]]:
     except jwt.PyJWTError as error:
         raise Unauthorized(f"The OIDC token is not valid: {error}.") from None
     # By id, because a repository's old name can be taken by someone else.
-    repo = next((r for r in bot.repos if r.settings.oidc and str(r.fact("github_id")) == claims["repository_id"]), None)
+    repo = next((r for r in bot.repos if r.settings.oidc and str(r.state.github_id) == claims["repository_id"]), None)
     if not repo or request.args.get("repo", repo.name).lower() not in (repo.name.lower(), claims["repository"].lower()):
         raise Forbidden(f"The OIDC token is from {claims['repository']}, which may not use this repository's routes.")
     proven: dict[str, Any] = {"branch": branch_for(claims["event_name"], branch_in(claims["ref"]))}

@@ -13,8 +13,9 @@ import msgspec
 from flask import Flask, Response, g, request
 from werkzeug.exceptions import ServiceUnavailable, TooManyRequests
 
+from bot.automation.arrivals import recording
 from bot.core.context import Bot
-from bot.disables import ci_list
+from bot.disables import ci_list, issue_store
 from bot.github.oidc import Oidc
 from bot.ingest.intake import Intake
 from bot.ingest.readers import Readers
@@ -47,7 +48,7 @@ def _read_body(readers: Readers) -> list[Report]:
 def add_routes(web: Flask, bot: Bot, oidc: Oidc, readers: Readers) -> None:
     # Uploads must leave threads free for Slack, and only a few may hold their results in memory.
     waiting_room, in_memory = threading.Semaphore(limits.UPLOADS_AT_ONCE), threading.Semaphore(8)
-    intake = Intake()
+    intake = Intake(recording)
 
     @web.post("/api/reports")
     def report_posted() -> dict[str, Any]:
@@ -60,17 +61,18 @@ def add_routes(web: Flask, bot: Bot, oidc: Oidc, readers: Readers) -> None:
         if not waiting_room.acquire(blocking=False):
             raise TooManyRequests(f"{limits.UPLOADS_AT_ONCE} uploads are waiting already. Try again.", retry_after=5)
         try:
+            issue_store.live(repo)  # Read now, outside the write lock, so that it is cached.
             with in_memory:
                 files = _read_body(readers)
                 if not fields.get("at"):  # It arrives as it ends.
                     job = msgspec.structs.replace(job, began_before=sum(file.seconds for file in files))
-                receipt = intake.record(repo, job, files)
+                stored = intake.record(repo, job, files)
         finally:
             waiting_room.release()
         counts = total(files)
-        fate = "stored" if receipt.new else "a repeat"
+        fate = "stored" if stored.new else "a repeat"
         g.outcome = f"{repo.name} {job.job!r} run {job.run!r}: {counts.tests} results, {fate}"
-        return vars(counts) | receipt._asdict()
+        return vars(counts) | stored._asdict()
 
     @web.get("/api/disabled")
     def list_read() -> Response:

@@ -31,7 +31,7 @@ class _State(Collector):
         for lane in sorted({kind.lane for kind in Task.__subclasses__()}):
             for gauge, value in zip((items, age), waiting.get(lane, (0, 0)), strict=True):
                 gauge.add_metric([lane], value)
-        lag = max(now - (repo.fact("synced_at") or self._started) for repo in bot.repos)
+        lag = max(now - (repo.state.synced_at or self._started) for repo in bot.repos)
         silence = max(now - (reports.newest_at(bot.db, repo.id) or self._started) for repo in bot.repos)
         yield from (items, age)
         yield GaugeMetricFamily("flakeward_sync_lag_seconds", "Since the issues were last read from GitHub.", lag)

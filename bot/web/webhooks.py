@@ -13,6 +13,7 @@ from bot.disables import issue_store
 from bot.rules.issue_format.reading import concerns_us
 from flakeward_ci.refusal import Refused
 from flakeward_ci.reports.limits import MEGABYTE
+from storage import pulls
 
 
 def add_routes(web: Flask, bot: Bot) -> None:
@@ -43,7 +44,7 @@ def _task(repo: Repo, event: str, payload: dict[str, Any]) -> Task | None:
         number = int(payload["issue"]["number"])
         if concerns_us(payload["issue"]["title"]) or issue_store.by_number(repo, number):
             return ReadIssue(repo.id, number)
-    if event == "pull_request" and repo.fact(f"pull_comment/{int(payload['pull_request']['number'])}"):
+    if event == "pull_request" and pulls.get(repo.db, repo.id, int(payload["pull_request"]["number"])).commented:
         return CommentOnPull(repo.id, int(payload["pull_request"]["number"]))
     if event == "workflow_run" and payload["action"] == "completed":
         return FetchRun(repo.id, int(payload["workflow_run"]["id"]))

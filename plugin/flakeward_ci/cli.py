@@ -19,6 +19,7 @@ from .refusal import Refused
 
 if TYPE_CHECKING:
     from .client import Client
+    from .reports.results import Report
 
 _UPLOAD_WAITS = (1.0, 3.0, 8.0)
 _GATE_UPLOAD_WAITS = (1.0,)
@@ -40,15 +41,18 @@ def _client(options: Mapping[str, Any]) -> Client:
     return Client(os.environ, describe_job(os.environ) | given)
 
 
-def _send(client: Client, paths: Sequence[Path], fields: dict[str, str], waits: tuple[float, ...]) -> dict[str, Any]:
+def _send(
+    client: Client, paths: Sequence[Path], files: Sequence[Report], fields: dict[str, str], waits: tuple[float, ...]
+) -> dict[str, Any]:
     """All the files go in one zip, so that the job is stored whole or not at all."""
-    from .reports.files import packed_members
+    from .reports.files import ORIGINS, packed_members, packed_origins
 
     with tempfile.TemporaryFile() as body:
         with zipfile.ZipFile(body, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for number, (name, stream) in enumerate(packed_members(paths)):
                 with archive.open(f"{number}/{name}", "w", force_zip64=True) as member:
                     shutil.copyfileobj(stream, member)
+            archive.writestr(ORIGINS, packed_origins(files))
         return client.upload(body, fields, waits)
 
 
@@ -61,9 +65,9 @@ def upload(paths: tuple[Path, ...], **options: Any) -> None:
     from .client import Unavailable
     from .reports.files import read_paths
 
-    read_paths(paths)  # A bad file is named here by its own path.
+    files = read_paths(paths)  # A bad file is named here by its own path.
     try:
-        answer = _send(_client(options), paths, {}, _UPLOAD_WAITS)
+        answer = _send(_client(options), paths, files, {}, _UPLOAD_WAITS)
     except Unavailable as error:
         raise Refused(f"The upload failed ({error}). Check FLAKEWARD_URL and FLAKEWARD_TOKEN.") from None
     counts = ", ".join(f"{answer[kind]:,} {kind}" for kind in ("passed", "failed", "flaky", "skipped"))
@@ -92,8 +96,7 @@ def gate(context: click.Context, /, paths: tuple[Path, ...], exit_code: int, **o
     from .client import Unavailable
     from .errors import printable
     from .fixes import what_passes_prove
-    from .gate import Failed, other_problem, rule_on_all
-    from .identity import Test
+    from .gate import other_problem, rule_on_all
     from .reports.files import read_paths
     from .reports.results import total
 
@@ -107,21 +110,21 @@ def gate(context: click.Context, /, paths: tuple[Path, ...], exit_code: int, **o
         click.echo(f"Warning: {fetched.problem}.", err=True)
     try:
         if client.url:
-            _send(client, paths, fields | {"shield": "" if fetched.problem else "gate"}, _GATE_UPLOAD_WAITS)
+            _send(client, paths, files, fields | {"shield": "" if fetched.problem else "gate"}, _GATE_UPLOAD_WAITS)
     except Unavailable as error:
         click.echo(f"Warning: the results were not uploaded ({error}).", err=True)
 
-    shield = fetched.shield()
-    failures = [Failed(f.test, f.signature) for file in files for f in file.failures if not f.passed]
-    rulings = rule_on_all(failures, shield)
+    disabled = fetched.for_job()
+    rulings = rule_on_all(files, disabled)
     for test, ruling in sorted(rulings, key=lambda pair: not pair[1].excused):
         click.echo(printable(f"{'EXCUSED' if ruling.excused else 'FAILED'} {test.label}: {ruling.why}"))
     shaky = {failure.test for file in files for failure in file.failures}
-    for test in (Test(name, *suite) for file in files for suite, names in file.ran.items() for name in names):
-        if test.family in shield.families and test not in shaky and (fixing := shield.being_fixed(test)):
-            click.echo(printable(f"FIXES {fixing.url} {test.label}: {what_passes_prove(1, fixing.rate)}"))
+    ran = (suite.test(name) for file in files for suite, names in file.ran.items() for name in names)
+    for test in ran if disabled.has_fixes else ():
+        if test not in shaky and (fixing := disabled.being_fixed(test)):
+            click.echo(printable(f"FIXES {fixing.link} {test.label}: {what_passes_prove(1, fixing.rate)}"))
     red = sum(not ruling.excused for _, ruling in rulings)
-    problem = other_problem(total(files).tests, failures, exit_code)
+    problem = other_problem(total(files).tests, [test for test, _ in rulings], exit_code)
     if problem or red:
         raise Refused(problem or f"Failures that are not excused: {red:,} of {len(rulings):,}.")
     click.echo(f"Green: {total(files).tests:,} tests, {len(rulings):,} excused.")

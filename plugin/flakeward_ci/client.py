@@ -16,7 +16,7 @@ from typing import IO, Any, NamedTuple
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 
-from .disabled import Shield
+from .disabled import LIST_VERSION, DisabledList, Listed
 from .environment import github_pull_request
 from .fixes import fixed_issues
 from .platforms import Platforms
@@ -37,7 +37,7 @@ class Unavailable(Exception):
 
 
 class Fetched(NamedTuple):
-    """All that is needed to build the shield, in a form that xdist can send to its workers."""
+    """All that is needed to build the job's list, in a form that xdist can send to its workers."""
 
     listed: dict[str, Any]
     platforms: list[str]
@@ -45,8 +45,8 @@ class Fetched(NamedTuple):
     at: float
     problem: str  # Why the list is not fresh.
 
-    def shield(self) -> Shield:
-        return Shield(self.listed, self.platforms, self.fixes, self.at)
+    def for_job(self) -> DisabledList:
+        return DisabledList.from_json(self.listed, self.platforms, self.fixes, self.at)
 
 
 def _call(url: str, token: str, seconds: float, body: bytes | IO[bytes] | None = None, size: int = 0) -> Any:
@@ -89,6 +89,19 @@ def _within(seconds: float, work: Callable[[], Any]) -> Any:
     if isinstance(result, Unavailable):
         raise result
     return result
+
+
+def _checked(listed: Any) -> dict[str, Any]:
+    if not isinstance(listed, dict) or not {"tests", "platform_patterns"} <= listed.keys():
+        raise Unavailable("that is not flakeward's disabled.json")
+    if listed.get("version", 1) != LIST_VERSION:
+        raise Unavailable("it is from a newer flakeward; upgrade this job's install")
+    try:
+        for entry in listed["tests"] + listed.get("fixing", []):
+            Listed.from_json(entry)
+    except (KeyError, TypeError, ValueError) as error:
+        raise Unavailable(f"one of its entries lacks or misstates {error}") from None
+    return listed
 
 
 class Client:
@@ -136,9 +149,7 @@ class Client:
         else:
             query = {key: self._job[key] for key in ("repo", "pr") if key in self._job}
             listed = _call(f"{self.url}/api/disabled?{urlencode(query)}", self._token(), seconds)
-        if not isinstance(listed, dict) or "platform_patterns" not in listed:
-            raise Unavailable("that is not flakeward's disabled.json")
-        return listed
+        return _checked(listed)
 
     def _cache_file(self) -> Path:
         source = hashlib.sha256(f"{self._published or self.url} {self._job.get('repo')}".encode()).hexdigest()[:16]

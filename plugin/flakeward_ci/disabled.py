@@ -1,79 +1,159 @@
-"""Decides, for one CI job, which tests are skipped and which failures are excused."""
+"""The disabled list, and the one decision on whether it excuses a failure.
+
+The plugin and the gate ask it in CI. The bot asks it, of the same entries, for status, receipts and pull requests.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
-from datetime import datetime
-from typing import Any, NamedTuple
+from collections.abc import Collection, Container, Iterable, Mapping
+from datetime import datetime, timezone
+from typing import Any, Literal, NamedTuple
 
-from .identity import Test
+from .identity import Selector, Test, cleaned, family, stem
+from .likeness import is_known
 from .platforms import applies, is_suspended
 
+# Keys may be added within a version. A reader must not obey a later version, whose keys may mean something else.
+LIST_VERSION = 1
 SKIP_REASON = "flakeward: disabled by"
 
+Mode = Literal["skip", "mute"]
+Reason = Literal["skipped", "muted", "not listed", "being fixed", "broken", "other error"]
+_WHY: dict[Reason, str] = {
+    "skipped": "disabled by {}",
+    "muted": "muted by {}",
+    "not listed": "not disabled on this platform",
+    "being fixed": "this pull request says that it fixes {}",
+    "broken": "muted by {}, but it is now broken on trunk",
+    "other error": "muted by {}, but this is not an error that it was muted for",
+}
 
-class Disabled(NamedTuple):
-    test: Test
-    mode: str
-    url: str
-    errors: Collection[str]
-    broken: bool
-    rate: float | None
+
+class Listed(NamedTuple):
+    """One entry of the list. docs/http.md describes its keys."""
+
+    selector: Selector
+    exact: tuple[str, ...] = ()
+    platforms: tuple[str, ...] = ()
+    mode: Mode = "skip"
+    expires: float | None = None
+    errors: tuple[str, ...] = ()
+    broken_on: tuple[str, ...] = ()
+    issue: int | None = None
+    url: str = ""
+    rate: float | None = None  # Its flake rate, given only where a pull request says that it fixes it.
+
+    @property
+    def link(self) -> str:
+        return self.url or "an issue that is being filed"
+
+    def applies_to(self, job_platforms: Collection[str]) -> bool:
+        return applies(self.platforms, job_platforms) and not is_suspended(self.broken_on, job_platforms)
+
+    def to_json(self) -> dict[str, Any]:
+        fields = self._asdict()
+        ends = self.expires and datetime.fromtimestamp(self.expires, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return {**fields.pop("selector")._asdict(), **fields, "expires": ends}
+
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> Listed:
+        """Raises KeyError, TypeError or ValueError if the entry is malformed."""
+        selector, ends = Selector(*(entry[key] + "" for key in Selector._fields)), entry["expires"]
+        if entry["mode"] not in ("skip", "mute"):
+            raise ValueError(f"the mode {entry['mode']!r}")
+        lists: dict[str, Any] = {key: tuple(entry[key]) for key in ("platforms", "errors", "broken_on")}
+        return cls(
+            selector,
+            exact=tuple(entry.get("exact", ())),
+            mode=entry["mode"],
+            expires=datetime.fromisoformat(str(ends).replace("Z", "+00:00")).timestamp() if ends else None,
+            issue=entry["issue"],
+            url=entry["url"],
+            rate=entry.get("rate"),
+            **lists,
+        )
 
 
 class Ruling(NamedTuple):
-    excused: bool
-    why: str
+    reason: Reason
+    entry: Listed | None = None
+
+    @property
+    def excused(self) -> bool:
+        return self.reason in ("skipped", "muted")
+
+    @property
+    def why(self) -> str:
+        return _WHY[self.reason].format(self.entry and self.entry.link)
 
 
-def covers_error(errors: Collection[str], signature: str) -> bool:
-    """A mute is for the errors that the test was known to have. Where none was known, it is for any."""
-    return not errors or signature in errors
+class _Entries:
+    """Entries, indexed so that a test is compared only with those that can match it."""
+
+    def __init__(self, entries: Iterable[Listed]) -> None:
+        self.by_stem: defaultdict[str, list[Listed]] = defaultdict(list)
+        for entry in entries:
+            self.by_stem[stem(cleaned(entry.selector).name)].append(entry)
+
+    def matching(self, test: Test) -> list[Listed]:
+        """Skips first, and otherwise in the list's order."""
+        named = [*self.by_stem.get(stem(test.name), ()), *self.by_stem.get("", ())]
+        return sorted((e for e in named if e.selector.matches(test, e.exact)), key=lambda e: e.mode != "skip")
 
 
-class Shield:
-    def __init__(self, listed: dict[str, Any], platforms: Collection[str], fixes: Collection[int], now: float) -> None:
-        self._held: defaultdict[str, list[Disabled]] = defaultdict(list)
-        self._being_fixed: defaultdict[str, list[Disabled]] = defaultdict(list)
-        for key in ("tests", "fixing"):
-            for entry in listed.get(key, []):
-                expired = (
-                    entry["expires"] and datetime.fromisoformat(entry["expires"][:-1] + "+00:00").timestamp() <= now
-                )
-                if expired or not applies(entry["platforms"], platforms):
-                    continue
-                test, broken = (
-                    Test(entry["name"], entry["suite"], entry["file"]),
-                    is_suspended(entry["broken_on"], platforms),
-                )
-                link = entry["url"] or "an issue that is being filed"
-                group = self._being_fixed if key == "fixing" or entry["issue"] in fixes else self._held
-                group[test.name].append(Disabled(test, entry["mode"], link, entry["errors"], broken, entry.get("rate")))
-        self.has_fixes = bool(self._being_fixed)
-        self.families = {Test(name).family for name in (*self._held, *self._being_fixed)}
+class DisabledList:
+    """What is disabled in one job. `fixing` is what its pull request says that it fixes."""
 
-    @staticmethod
-    def _covering(group: dict[str, list[Disabled]], test: Test) -> list[Disabled]:
-        named = [entry for name in {test.name, test.family} for entry in group.get(name, ())]
-        return sorted((entry for entry in named if entry.test.covers(test)), key=lambda entry: entry.mode != "skip")
+    def __init__(self, entries: Iterable[Listed], platforms: Collection[str], fixing: Iterable[Listed] = ()) -> None:
+        self._platforms = platforms
+        self._entries, self._fixing = (
+            _Entries(entry for entry in group if applies(entry.platforms, platforms)) for group in (entries, fixing)
+        )
+        self._stems = {*self._entries.by_stem, *self._fixing.by_stem}
+        self.has_fixes = bool(self._fixing.by_stem)
 
-    def being_fixed(self, test: Test) -> Disabled | None:
-        return next(iter(self._covering(self._being_fixed, test)), None)
+    @classmethod
+    def from_json(
+        cls, listed: Mapping[str, Any], platforms: Collection[str], fixes: Container[int | None], now: float
+    ) -> DisabledList:
+        """`fixes` holds the issues that the job itself found its pull request to fix."""
+        entries, fixing = (
+            [entry for entry in map(Listed.from_json, listed.get(key, ())) if not entry.expires or entry.expires > now]
+            for key in ("tests", "fixing")
+        )
+        return cls(entries, platforms, fixing + [entry for entry in entries if entry.issue in fixes])
 
-    def holds(self, test: Test) -> list[Disabled]:
-        """A skip comes first. A test that this pull request fixes runs, whatever else disables it."""
-        return [] if self.being_fixed(test) else self._covering(self._held, test)
+    def may_concern(self, name: str) -> bool:
+        """A quick test on the name alone, for going over every test of a job."""
+        return family(name) in self._stems or "" in self._stems or ("/" in name and stem(name) in self._stems)
 
-    def rule_on(self, test: Test, signature: str) -> Ruling:
-        """Whether a failure on every try is excused."""
+    def being_fixed(self, test: Test) -> Listed | None:
+        return next(iter(self._fixing.matching(test)), None)
+
+    def in_force(self, test: Test) -> Listed | None:
+        """The entry that decides what the job does with the test. One that the pull request fixes runs as usual."""
+        matching = () if self.being_fixed(test) else self._entries.matching(test)
+        return next((entry for entry in matching if entry.applies_to(self._platforms)), None)
+
+    def decide(self, test: Test, signature: str, passed: Container[str] = ()) -> Ruling:
+        """Whether a test that failed every try, with this error, is excused.
+
+        `passed` names the tests of its suite that passed. Go fails a parent with its subtest, so an entry for one of
+        those is no parent of this test, however much its name looks like one.
+        """
         if fixing := self.being_fixed(test):
-            return Ruling(False, f"this pull request says that it fixes {fixing.url}")
-        holds = self.holds(test)
-        for hold in holds:
-            if hold.mode == "skip" or (not hold.broken and covers_error(hold.errors, signature)):
-                return Ruling(True, f"{'disabled' if hold.mode == 'skip' else 'muted'} by {hold.url}")
-        if not holds:
-            return Ruling(False, "not disabled on this platform")
-        why = "it is now broken on trunk" if holds[0].broken else "this is not an error that it was muted for"
-        return Ruling(False, f"muted by {holds[0].url}, but {why}")
+            return Ruling("being fixed", fixing)
+        matching = [
+            e for e in self._entries.matching(test) if "/" not in e.selector.name or e.selector.name not in passed
+        ]
+        rulings = [Ruling(self._reason(entry, signature), entry) for entry in matching]
+        return min(rulings, key=lambda r: (not r.excused, r.reason == "broken"), default=Ruling("not listed"))
+
+    def _reason(self, entry: Listed, signature: str) -> Reason:
+        if entry.mode == "skip":
+            return "skipped"
+        if is_suspended(entry.broken_on, self._platforms):
+            return "broken"
+        # A mute is for the errors that the test was known to have. Where none was known, it is for any.
+        return "muted" if not entry.errors or is_known(signature, entry.errors) else "other error"

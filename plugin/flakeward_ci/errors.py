@@ -1,4 +1,4 @@
-"""Error text: making it safe to keep, and telling one error from another."""
+"""Error text: making it safe to keep, and reducing it to a signature that can be compared."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .secrets import mask
 
 HEADLINE_LENGTH = 300
+SIGNATURE_LENGTH = 120
 DETAIL_LENGTH = 8000
 
 # pytest writes a control character as "#x1B"; the report reader turns the others into DEL.
@@ -70,4 +71,4 @@ def _telling_lines(text: str) -> list[str]:
 def signature(error_headline: str, test_name: str) -> str:
     """The headline without what differs between two strikes of one cause: numbers, ids, temporary paths."""
     text = error_headline.replace(test_name, "<test>") if len(test_name) > 5 else error_headline
-    return " ".join(_NUMBERS.sub("#", _VARYING.sub("#", text)).split())[:120]
+    return " ".join(_NUMBERS.sub("#", _VARYING.sub("#", text)).split())[:SIGNATURE_LENGTH]

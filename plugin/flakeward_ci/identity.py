@@ -1,53 +1,138 @@
-"""What makes a test the same test, however a runner or a person writes it."""
+"""Which test this is.
+
+A `Test` is one that ran, and two are the same if they are equal. A `Selector` is what a person or an issue wrote, and
+it matches any number of tests. `Selector.matches` is the only comparison between the two.
+"""
 
 from __future__ import annotations
 
 import re
+import zlib
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-# GitHub checks out to …/repo/repo/, on every operating system.
-_CHECKOUT = re.compile(r"/([^/]+)/\1/")
-_PYTHON_TEST_MODULE = re.compile(r"test_[\w-]*")
+from .spelling import clean_name, clean_path, clean_suite, is_absolute, is_file_name
+
+COLLECTION = "(collection)"  # The plugin's name for a file that fails to load, which no disable excuses.
+_GO_SUBTEST = re.compile(r"((?:Test|Benchmark|Fuzz|Example)\w*)/")
+# Go writes a space as "_", so these show a slash inside one subtest's name, as in "GET /v1".
+_OWN_SLASH = re.compile(r"[_/]/")
 
 
 class Test(NamedTuple):
+    name: str
+    suite: str = ""
+    file: str = ""  # From the repository's root, where that is known.
+    local: str = ""  # The path as the runner gave it, if that differs: from the runner's folder, or absolute.
+
+    @property
+    def selector(self) -> Selector:
+        return Selector(self.name, self.suite, self.file)
+
+    @property
+    def label(self) -> str:
+        return self.selector.label
+
+
+class Selector(NamedTuple):
+    """An empty suite or file matches any. An empty name stands for the whole class, or the whole file."""
+
     name: str
     suite: str = ""
     file: str = ""
 
     @property
     def label(self) -> str:
-        """The test as PyTorch's issues and lists write it."""
+        """The selector as an issue's title writes it. For a single test, that is PyTorch's form."""
+        if not self.name and self.file:
+            return "::".join([self.file, *filter(None, self.suite.split("."))])
         if not self.suite:
             return self.name
-        return f"{self.name} ({'' if '.' in self.suite else '__main__.'}{self.suite})"
+        return f"{self.name or '*'} ({'' if '.' in self.suite else '__main__.'}{self.suite})"
 
-    @property
-    def family(self) -> str:
-        """The name without its parameters."""
-        return self.name.partition("[")[0] or self.name
+    def matches(self, test: Test, exact: Collection[str] = ()) -> bool:
+        """Whether disabling this disables the test, which may be one of its parameters or subtests.
 
-    def covers(self, other: Test) -> bool:
-        """Whether disabling this test disables the other. What is not known does not narrow."""
-        return self.name in (other.name, other.family) and self._shares_suite(other)
-
-    def same(self, other: Test) -> bool:
-        return self.name == other.name and self._shares_suite(other)
-
-    def _shares_suite(self, other: Test) -> bool:
-        if not (self.suite and other.suite):
+        People shorten a suite, and an older issue gives a path from the runner's folder, so both match loosely. `exact`
+        names the fields, "suite" and "file", that are known to be spelled in full, and so match nothing else.
+        """
+        name, suite, file = cleaned(self)
+        if not name:
+            return test.name != COLLECTION and _is_inside(test, suite, file, exact)
+        if name not in (test.name, family(test.name)) and not is_subtest(test.name, name):
+            return False
+        if not (suite and test.suite):
             return True
-        if self.file and other.file:
-            return place(self.suite, self.file) == place(other.suite, other.file)
-        if "." in self.suite and "." in other.suite:
-            shorter, longer = sorted((self.suite, other.suite), key=len)
-            return f".{longer}".endswith(f".{shorter}")
-        return last_part(self.suite) == last_part(other.suite)
+        if file and test.file:
+            return any(place(suite, file) == place(test.suite, path) for path in _paths(test, file, exact))
+        return _is_suite(suite, test.suite, exact)
+
+
+@lru_cache(maxsize=65536)
+def cleaned(selector: Selector) -> Selector:
+    """The selector, spelled as a report's tests are. An issue keeps the spelling that its author used."""
+    suite, file = clean_suite(selector.suite, selector.file)
+    return Selector(clean_name(selector.name), suite, clean_path(file))
+
+
+def family(name: str) -> str:
+    """The name without its parameters."""
+    return name.partition("[")[0] or name
+
+
+def stem(name: str) -> str:
+    """The name without parameters or subtests. A selector's name has the same stem as each test that it matches."""
+    subtest = _GO_SUBTEST.match(name)
+    return subtest[1] if subtest else family(name)
+
+
+def stems(selectors: Iterable[Selector]) -> set[str]:
+    return {stem(cleaned(selector).name) for selector in selectors}
+
+
+def stand_in_id(name: str) -> int:
+    """The key for a job, or for a test that no report has held. It is negative, so it is no known test's id."""
+    return -1 - zlib.crc32(name.encode(errors="replace"))
+
+
+def is_subtest(name: str, parent: str) -> bool:
+    return name.startswith(f"{parent}/") and bool(_GO_SUBTEST.match(name)) and not _OWN_SLASH.search(parent)
+
+
+def _paths(test: Test, file: str, exact: Collection[str]) -> list[str]:
+    """The paths by which a selector with this file may know the test."""
+    if is_absolute(test.local):
+        return [test.file, file] if test.local.endswith(f"/{file}") else [test.file]
+    return [test.file, test.local] if test.local and "file" not in exact else [test.file]
+
+
+def _is_suite(written: str, suite: str, exact: Collection[str]) -> bool:
+    # The dots in cart.spec.ts or example.com/shop separate no packages.
+    if "suite" in exact or any("/" in text or is_file_name(text) for text in (written, suite)):
+        return written == suite
+    if "." in written and "." in suite:
+        shorter, longer = sorted((written, suite), key=len)
+        return f".{longer}".endswith(f".{shorter}")
+    return last_part(written) == last_part(suite)
+
+
+def _is_inside(test: Test, suite: str, file: str, exact: Collection[str]) -> bool:
+    if file:
+        paths = _paths(test, file, exact) if test.file else [test.suite]
+        if not any(place("", file) == place("", path) for path in paths):
+            return False
+    if not suite or test.suite.startswith((f"{suite}.", f"{suite}$")):  # A nested class is part of the outer one.
+        return bool(file or suite)
+    return suite == test.suite if file else _is_suite(suite, test.suite, exact)
 
 
 def last_part(suite: str) -> str:
     return suite.rpartition(".")[2]
+
+
+def dotted(file: str) -> str:
+    return file.removesuffix(".py").replace("/", ".")
 
 
 @lru_cache(maxsize=65536)
@@ -55,48 +140,7 @@ def place(suite: str, file: str) -> str:
     """A dotted path to the suite, equal for all ways to split it into file and class."""
     if not file:
         return suite
-    module = _dotted(file)
+    module = dotted(file)
     whole = module if last_part(module) == suite else f"{module}.{suite}"
     # PyTorch reports a file both from the repository's root and from its test folder.
     return whole.removeprefix("test.")
-
-
-def _dotted(file: str) -> str:
-    return file.removesuffix(".py").replace("/", ".")
-
-
-def clean_path(file: str) -> str:
-    """A path that is equal on every runner."""
-    path = file.strip().replace("\\", "/").removeprefix("./")
-    if not re.match(r"/|[A-Za-z]:/", path):
-        return path
-    checkout = _CHECKOUT.search(path)
-    return path[checkout.end() :] if checkout else "/".join(path.strip("/").split("/")[-2:])
-
-
-def is_python(classname: str, file: str) -> bool:
-    if file:
-        return file.endswith(".py")
-    return "/" not in classname and any(map(_PYTHON_TEST_MODULE.fullmatch, classname.split(".")))
-
-
-def locate_python(classname: str, file: str) -> tuple[str, str]:
-    """The suite and file in a dotted Python path such as `tests.test_a.TestOuter.TestInner`."""
-    parts = classname.removeprefix("__main__.").split(".")
-    module_length = len(parts)
-    while module_length and parts[module_length - 1].lstrip("_")[:1].isupper():
-        module_length -= 1
-    # The file attribute names where the code is defined, which for an inherited test is another file.
-    if file and f"{classname}.".startswith(f"{_dotted(file)}."):
-        module_length = _dotted(file).count(".") + 1
-    elif module_length:
-        file = "/".join(parts[:module_length]) + ".py"
-    return ".".join(parts[module_length:]) or parts[-1], file
-
-
-def from_node_id(node_id: str) -> Test:
-    """The test in a pytest node id, `dir/test_a.py::Suite::test_x[param]`."""
-    address, bracket, parameters = node_id.partition("[")
-    path, *classes, name = address.split("::") if "::" in address else ("", address)
-    file = clean_path(path)
-    return Test(name + bracket + parameters, ".".join(classes) or last_part(_dotted(file)), file)

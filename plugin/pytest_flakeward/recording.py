@@ -13,16 +13,24 @@ from typing import NamedTuple
 import pytest
 
 from flakeward_ci import errors
-from flakeward_ci.identity import Test, from_node_id, is_python, locate_python
+from flakeward_ci.identity import COLLECTION, Test
+from flakeward_ci.origin import FOLDER_PROPERTY, Origin
+from flakeward_ci.python_names import from_node_id, is_python, locate_python
 from flakeward_ci.secrets import mask
 
 _RERUN: str = "rerun"  # The outcome that pytest-rerunfailures gives a failed try.
 _Key = tuple[str, object]
 
 
-def test_of(node_id: str) -> Test:
+def _without_group(node_id: str) -> str:
     # xdist's loadgroup appends "@group".
-    return from_node_id(re.sub(r"@[\w-]+$", "", node_id) if "@" in node_id else node_id)
+    return re.sub(r"@[\w-]+$", "", node_id) if "@" in node_id else node_id
+
+
+def test_of(node_id: str, origin: Origin) -> Test:
+    test = from_node_id(_without_group(node_id))
+    rooted = origin.from_root(test.file)
+    return test._replace(file=rooted, local=test.file) if rooted not in ("", test.file) else test
 
 
 def error_of(report: pytest.TestReport | pytest.CollectReport) -> tuple[str, str]:
@@ -64,7 +72,7 @@ class Recording:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.cases.append((f"{report.nodeid}::(collection)", Case("failed", _child("error", *error_of(report)), 0)))
+            self.cases.append((f"{report.nodeid}::{COLLECTION}", Case("failed", _child("error", *error_of(report)), 0)))
 
     # First, so that a muted failure is marked before pytest counts it.
     @pytest.hookimpl(tryfirst=True)
@@ -94,7 +102,7 @@ class Recording:
             self._called.discard(key)
             self.cases.append((report.nodeid, _case(self._unusual.pop(key))))
 
-    def as_junit(self, started: float) -> bytes:
+    def as_junit(self, started: float, origin: Origin) -> bytes:
         names: defaultdict[str, list[str]] = defaultdict(list)
         for node_id in self.passes:
             parent, _, name = node_id.rpartition("::")
@@ -113,18 +121,21 @@ class Recording:
             )
         # The start time makes two runs with equal results two reports.
         suite = f'<testsuite name="tests" timestamp="{started}" time="{time.time() - started:.0f}">'
+        suite += f'<properties><property name="{FOLDER_PROPERTY}" value="{_escape(origin.folder)}"/></properties>'
         return f'<testsuites name="flakeward">{suite}{"".join(written)}</testsuite></testsuites>'.encode(
             errors="replace"
         )
 
 
 def _split(node_id: str) -> tuple[str, str]:
-    return node_id.partition("[")[0].rpartition("::")[0], test_of(node_id).name
+    address, bracket, parameters = _without_group(node_id).partition("[")
+    parent, _, name = address.rpartition("::")
+    return parent, name + bracket + parameters
 
 
 @lru_cache(maxsize=1024)
 def _case_start(parent: str) -> str:
-    file = test_of(f"{parent}::x").file
+    file = from_node_id(f"{parent}::x").file
     classname = ".".join([file.removesuffix(".py").replace("/", "."), *parent.split("::")[1:]])
     # The file is left out where the class name gives it, which halves a large upload.
     implied = is_python(classname, "") and locate_python(classname, "")[1] == file

@@ -1,4 +1,4 @@
-"""Fetches the list once, and at the end uploads the results and says what was shielded."""
+"""Fetches the list once, and at the end uploads the results and says what was skipped or excused."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from flakeward_ci.client import LIST_SECONDS, Client, Fetched, Unavailable
 from flakeward_ci.environment import describe_job
 from flakeward_ci.fixes import what_passes_prove
 from flakeward_ci.refusal import Refused
+from pytest_flakeward.obeying import Obeying
 from pytest_flakeward.recording import Recording, test_of
-from pytest_flakeward.shielding import Shielding
 
 _UPLOAD_WAITS = (0.4, 1.0)
 _SHOWN = 30
@@ -28,8 +28,8 @@ def start(config: pytest.Config, reruns: int) -> None:
     from_controller = getattr(config, "workerinput", {}).get("flakeward")
     if from_controller:
         # A worker counts failures too, for --maxfail.
-        config.pluginmanager.register(shielding := Shielding(config, Fetched(*from_controller).shield(), reruns))
-        config.pluginmanager.register(Recording(shielding.failed))
+        config.pluginmanager.register(obeying := Obeying(config, Fetched(*from_controller).for_job(), reruns))
+        config.pluginmanager.register(Recording(obeying.failed))
         return
     # A pytest that a test starts is part of that test, and no job of its own.
     if os.environ.get(_ACTIVE):
@@ -42,15 +42,15 @@ def start(config: pytest.Config, reruns: int) -> None:
         fetched = client.fetch(LIST_SECONDS, fallback_platform=platform.system())
     except Refused as refusal:
         raise pytest.UsageError(f"FLAKEWARD_PLATFORMS: {refusal}") from None
-    shielding = Shielding(config, fetched.shield(), reruns)
-    recording = Recording(shielding.failed)
-    for plugin in (shielding, recording, Reporting(client, fetched, shielding, recording)):
+    obeying = Obeying(config, fetched.for_job(), reruns)
+    recording = Recording(obeying.failed)
+    for plugin in (obeying, recording, Reporting(client, fetched, obeying, recording)):
         config.pluginmanager.register(plugin)
 
 
 class Reporting:
-    def __init__(self, client: Client, fetched: Fetched, shielding: Shielding, recording: Recording) -> None:
-        self._client, self._fetched, self._shielding, self._recording = client, fetched, shielding, recording
+    def __init__(self, client: Client, fetched: Fetched, obeying: Obeying, recording: Recording) -> None:
+        self._client, self._fetched, self._obeying, self._recording = client, fetched, obeying, recording
         self._upload = ""
 
     @pytest.hookimpl(optionalhook=True)
@@ -58,7 +58,7 @@ class Reporting:
         node.workerinput["flakeward"] = tuple(self._fetched)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        reruns, fetched = self._shielding.reruns, self._fetched
+        reruns, fetched = self._obeying.reruns, self._fetched
         if reruns and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and not fetched.problem:
             session.exitstatus = pytest.ExitCode.OK
         if not (self._client.url and (self._recording.passes or self._recording.cases)) or session.config.getoption(
@@ -70,7 +70,7 @@ class Reporting:
         try:
             if fetched.problem:
                 self._client.probe()
-            body = io.BytesIO(gzip.compress(self._recording.as_junit(fetched.at), 1))
+            body = io.BytesIO(gzip.compress(self._recording.as_junit(fetched.at, self._obeying.origin), 1))
             self._client.upload(body, fields, _UPLOAD_WAITS)
         except Unavailable as error:
             self._upload = f"the results were not uploaded ({error})"
@@ -88,21 +88,21 @@ class Reporting:
             terminalreporter.line(f"… and {len(notes) - _SHOWN:,} more")
 
     def _notes(self) -> list[str]:
-        shield, rulings = self._shielding.shield, self._shielding.rulings
+        disabled, rulings = self._obeying.disabled, self._obeying.rulings
         notes = [f"NOT EXCUSED {node_id}: {ruling.why}" for node_id, ruling in rulings.items() if not ruling.excused]
         notes += [f"MUTED {node_id}: it failed, but is {r.why}" for node_id, r in rulings.items() if r.excused]
         outcomes: dict[str, Counter[str]] = {}
-        passes = self._recording.passes if self._shielding.reruns or shield.has_fixes else []
+        passes = self._recording.passes if self._obeying.reruns or disabled.has_fixes else []
         ended = [(node_id, case.outcome) for node_id, case in self._recording.cases]
         for node_id, outcome in [*ended, *((node_id, "passed") for node_id in passes)]:
-            if test_of(node_id).family in shield.families:
+            if disabled.may_concern(test_of(node_id, self._obeying.origin).name):
                 outcomes.setdefault(node_id, Counter())[outcome] += 1
         for node_id, counts in outcomes.items():
-            test, runs = test_of(node_id), sum(counts.values())
-            if (fixing := shield.being_fixed(test)) and counts["passed"] == runs:
-                notes.append(f"FIXES {fixing.url} {node_id}: {what_passes_prove(runs, fixing.rate)}")
-            elif self._shielding.reruns:
+            test, runs = test_of(node_id, self._obeying.origin), sum(counts.values())
+            if (fixing := disabled.being_fixed(test)) and counts["passed"] == runs:
+                notes.append(f"FIXES {fixing.link} {node_id}: {what_passes_prove(runs, fixing.rate)}")
+            elif self._obeying.reruns:
                 notes.append(f"RERUN {node_id}: passed {counts['passed']} of {runs}")
-            elif counts["skipped"] and (holds := shield.holds(test)) and holds[0].mode == "skip":
-                notes.append(f"SKIPPED {node_id}: disabled by {holds[0].url}")
+            elif counts["skipped"] and (entry := disabled.in_force(test)) and entry.mode == "skip":
+                notes.append(f"SKIPPED {node_id}: disabled by {entry.link}")
         return notes

@@ -26,7 +26,8 @@ from bot.rules.disables.listing import Edit, Entry, Listing, Terms
 from bot.rules.disables.policy import Situation
 from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import HOUR
-from bot.rules.verdicts.evidence import Failure, History
+from bot.rules.selection import Selection
+from bot.rules.verdicts.evidence import Failure, History, Round
 from bot.rules.verdicts.incidents import MassFailure
 from bot.rules.verdicts.verdict import Breakage, Verdict
 from flakeward_ci.identity import Test
@@ -37,6 +38,7 @@ START = 1_700_000_000
 NOW = START + 1000 * HOUR
 SECONDS_LOST = 10
 TEST = Test("test_checkout[card]", "TestShop")
+TEST_ID = 7
 WHOLE_FAMILY = Test("test_checkout", "TestShop")
 OTHER_TEST = Test("test_refund", "TestShop")
 
@@ -58,7 +60,7 @@ def url_of(position):
 
 
 def _round(position, every=HOUR, number=0, delay=0):
-    return time_of(position, every), commit(position), time_of(position, every) + delay, number, 0
+    return Round(time_of(position, every), commit(position), time_of(position, every) + delay, number, 0)
 
 
 def _history(word, every, errors, delay):
@@ -103,14 +105,17 @@ def verdict(platform="linux", state="flaky", *, ago=HOUR, flakes=2, errors=(ERRO
 
 
 def quarantine(*platforms, mode="mute", automatic=True, errors=(ERROR,), test=TEST):
-    entry, terms = Entry(test, platforms), Terms(mode, automatic=automatic)
-    return Quarantine(Issue("token", listing=Listing((entry,), terms, errors)), entry, terms, errors)
+    entry, terms = Entry(test.selector, platforms), Terms(mode, automatic=automatic)
+    selection = Selection(test.selector, {TEST_ID: TEST} if test.selector.matches(TEST) else {})
+    return Quarantine(Issue("token", listing=Listing((entry,), terms, errors)), entry, terms, selection, errors)
 
 
 def change(action, *platforms, by="slack", ago=2 * HOUR, overrules=None, errors=()):
     actor = FLAKEWARD if by == "flakeward" else Actor("someone", by)
-    steps = ((1, Edit(TEST, errors=errors)),)
-    return Change(NOW - ago, actor, action, tests=(TEST,), platforms=platforms, steps=steps, overrules=overrules)
+    steps = ((1, Edit(TEST.selector, errors=errors)),)
+    return Change(
+        NOW - ago, actor, action, tests=(TEST.selector,), platforms=platforms, steps=steps, overrules=overrules
+    )
 
 
 def situation(verdicts, quarantines=(), changes=(), jobs_have_platforms=True):
@@ -119,7 +124,7 @@ def situation(verdicts, quarantines=(), changes=(), jobs_have_platforms=True):
     def tags_of(platform):
         return {"rocm": {"rocm", "linux"}, "": set()}.get(platform, {platform})
 
-    return Situation(TEST, verdicts, quarantines, changes, NOW, jobs_have_platforms, tags_of)
+    return Situation(TEST_ID, TEST, verdicts, quarantines, changes, NOW, jobs_have_platforms, tags_of)
 
 
 def mass_failures(*configurations, every=HOUR, ran=100):

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.rules.durations import DAY, HOUR
-from bot.rules.verdicts.incidents import VARIOUS, classify, find_crowds, is_expected
+from bot.rules.verdicts.incidents import VARIOUS, classify, find_mass_failures, is_expected
 from tests.rules.histories import ERROR, SECOND_ERROR, mass_failures, verdict
 
 TEN, OTHER_TEN = range(10), range(10, 20)
@@ -31,7 +31,7 @@ TEN, OTHER_TEN = range(10), range(10, 20)
 )
 def test_what_makes_a_mass_failure(errors, expected, ran, crowds):
     """Each letter is a failing test's error. The first `expected` of those tests were known to fail."""
-    found = find_crowds(dict(enumerate(errors)), range(expected), ran)
+    found = find_mass_failures(dict(enumerate(errors)), range(expected), ran)
     assert {error: len(tests) for error, tests in found.items()} == crowds
 
 

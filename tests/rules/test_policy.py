@@ -9,6 +9,7 @@ from tests.rules.histories import (
     OTHER_TEST,
     SECOND_ERROR,
     TEST,
+    TEST_ID,
     THIRD_ERROR,
     WHOLE_FAMILY,
     change,
@@ -177,7 +178,9 @@ def test_only_a_recovery_from_its_own_flakes_enables_a_test(flakes, listed, enab
     ],
 )
 def test_a_breakage_is_announced_once_for_each_platform(old, new, announced):
-    decision = policy.newly_broken(TEST, *([verdict(*item) for item in states.items()] for states in (old, new)))
+    decision = policy.newly_broken(
+        TEST_ID, TEST, *([verdict(*item) for item in states.items()] for states in (old, new))
+    )
     assert (decision and decision.platforms) == announced
 
 
@@ -205,7 +208,7 @@ def test_a_decision_names_its_action_its_test_and_its_evidence():
         policy.to_disable(situation([linux, fixed])),
         policy.to_disable(situation([linux, mac, fixed, win])),
         policy.recovered(situation([fixed, win]), quarantine("rocm", "win")),
-        policy.newly_broken(TEST, [], [linux, broken]),
+        policy.newly_broken(TEST_ID, TEST, [], [linux, broken]),
     ]
     assert [(each.action, each.test, each.why, list(each.evidence)) for each in decisions] == [
         ("disable", TEST, "flaky", [linux]),

@@ -4,8 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bot.rules.disables.listing import Kind, Mode, Scope
-from flakeward_ci.identity import Test
+from bot.rules.disables.listing import Kind, Scope
+from flakeward_ci.disabled import Mode
+from flakeward_ci.identity import Selector
 
 
 class _Intent(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -13,7 +14,7 @@ class _Intent(Struct, frozen=True, tag=True, omit_defaults=True):
 
 
 class Disable(_Intent, frozen=True):
-    tests: tuple[Test, ...]
+    tests: tuple[Selector, ...]
     platforms: Scope = ()
     mode: Mode = "skip"
     seconds: float | None = None
@@ -22,7 +23,7 @@ class Disable(_Intent, frozen=True):
 
 
 class Enable(_Intent, frozen=True):
-    tests: tuple[Test, ...]
+    tests: tuple[Selector, ...]
     platforms: Scope = ()
     reason: str = ""
     kind: Kind = "tests"
@@ -33,7 +34,7 @@ class Undo(_Intent, frozen=True):
 
 
 class ShowStatus(_Intent, frozen=True):
-    test: Test
+    test: Selector
 
 
 class Say(_Intent, frozen=True):
@@ -51,7 +52,7 @@ class Confirm(_Intent, frozen=True):
 class Approve(_Intent, frozen=True):
     """Makes the mutes that flakeward asked about."""
 
-    tests: tuple[tuple[Test, Scope], ...]
+    tests: tuple[tuple[Selector, Scope], ...]
 
 
 class Pause(_Intent, frozen=True):
@@ -60,7 +61,7 @@ class Pause(_Intent, frozen=True):
 
 
 class Triage(_Intent, frozen=True):
-    test: Test
+    test: Selector
     action: Literal["claim", "snooze", "dismiss"]
     takes_over: bool = False
 
@@ -71,4 +72,17 @@ class Extend(_Intent, frozen=True):
     seconds: float
 
 
-Intent = Disable | Enable | Undo | ShowStatus | Say | Confirm | Approve | Pause | Triage | Extend
+class Move(Struct, frozen=True):
+    """A disabled test that has moved: its issue's entry, where it is now, and the old and new id of each parameter."""
+
+    issue_id: int
+    old: Selector
+    new: Selector
+    ids: tuple[tuple[int, int], ...]
+
+
+class CarryOver(_Intent, frozen=True):
+    moves: tuple[Move, ...]
+
+
+Intent = Disable | Enable | Undo | ShowStatus | Say | Confirm | Approve | Pause | Triage | Extend | CarryOver

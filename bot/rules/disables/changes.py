@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.rules.disables.listing import Edit, Kind, Scope, Terms
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 
 class Actor(Struct, frozen=True, array_like=True):
@@ -20,7 +20,19 @@ class Actor(Struct, frozen=True, array_like=True):
 FLAKEWARD = Actor("flakeward", "flakeward")
 
 Action = Literal[
-    "disable", "enable", "undo", "edit", "extend", "expire", "pause", "resume", "confirm", "claim", "snooze", "dismiss"
+    "disable",
+    "enable",
+    "undo",
+    "edit",
+    "extend",
+    "expire",
+    "pause",
+    "resume",
+    "confirm",
+    "claim",
+    "snooze",
+    "dismiss",
+    "move",
 ]
 
 
@@ -30,7 +42,7 @@ class Change(Struct, omit_defaults=True):
     action: Action
     reason: str = ""
     kind: Kind = "tests"
-    tests: tuple[Test, ...] = ()
+    tests: tuple[Selector, ...] = ()
     platforms: Scope = ()
     terms: Terms | None = None
     steps: tuple[tuple[int, Edit], ...] = ()  # With the id of each edit's issue.

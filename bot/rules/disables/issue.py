@@ -27,6 +27,7 @@ class OnGitHub(Struct, frozen=True, omit_defaults=True):
     labels: tuple[str, ...] = ()
     text_digest: str = ""
     written: Listing = Listing()  # What the text lists, whether or not that counts.
+    exact: tuple[str, ...] = ()  # See `Marker.exact`.
     problems: tuple[str, ...] = ()
     standing: Standing = "trusted"
     confirmed: str = ""  # A fingerprint of the listing that a maintainer vouched for.

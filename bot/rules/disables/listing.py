@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from flakeward_ci.identity import Test
+from flakeward_ci.disabled import Mode
+from flakeward_ci.identity import Selector
 
 Scope = tuple[str, ...]  # Sorted platforms; none means all.
-Mode = Literal["skip", "mute"]
-# A job is listed as a test that has only a name.
+# A job is listed as a selector that has only a name.
 Kind = Literal["tests", "job", "unstable"]
 
 MOST_ERRORS = 100
@@ -29,7 +29,7 @@ class Terms(Struct, frozen=True, omit_defaults=True):
 
 
 class Entry(NamedTuple):
-    test: Test
+    selector: Selector
     platforms: Scope = ()
 
 
@@ -44,25 +44,32 @@ class Listing(Struct, frozen=True, omit_defaults=True):
     def fingerprint(self) -> str:
         return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:16]
 
-    def scope_of(self, test: Test) -> Scope | None:
-        return next((entry.platforms for entry in self.entries if entry.test == test), None)
+    def scope_of(self, test: Selector) -> Scope | None:
+        return next((entry.platforms for entry in self.entries if entry.selector == test), None)
 
 
 class Edit(Struct, frozen=True, omit_defaults=True):
     """A change to one entry. It says what it started from, so it can be laid over someone else's change."""
 
-    test: Test
+    selector: Selector = msgspec.field(name="test")
     before: Scope | None = None
     after: Scope | None = None
     terms_before: Terms | None = None
     terms: Terms | None = None
     errors: tuple[str, ...] = ()
 
+    def is_for(self, listed: Selector) -> bool:
+        """An issue may gain or lose its file line while the edit waits."""
+        mine = self.selector
+        return mine[:2] == listed[:2] and (mine.file == listed.file or not (mine.file and listed.file))
+
     def reversed(self, now: float) -> "Edit":
         terms = self.terms_before
         if terms and terms.expires and terms.expires <= now:
             terms = replace(terms, expires=None)
-        return Edit(self.test, self.after, self.before, self.terms, terms, self.errors if self.after is None else ())
+        return Edit(
+            self.selector, self.after, self.before, self.terms, terms, self.errors if self.after is None else ()
+        )
 
 
 def merge(current: Scope | None, edit: Edit, universe: Collection[str]) -> Scope | None:
@@ -106,9 +113,8 @@ def within(scope: Scope, outer: Scope) -> bool:
 
 def apply(listing: Listing, edits: Iterable[Edit], universe: Collection[str]) -> Listing:
     for edit in edits:
-        scopes: dict[Test, Scope | None] = {entry.test: entry.platforms for entry in listing.entries}
-        # An issue may gain or lose its file line while the edit waits.
-        test = edit.test if edit.test in scopes else next(filter(edit.test.same, scopes), edit.test)
+        scopes: dict[Selector, Scope | None] = {entry.selector: entry.platforms for entry in listing.entries}
+        test = edit.selector if edit.selector in scopes else next(filter(edit.is_for, scopes), edit.selector)
         scopes[test] = merge(scopes.get(test), edit, universe)
         entries = tuple(Entry(test, scope) for test, scope in scopes.items() if scope is not None)
         errors = tuple(dict.fromkeys(filter(None, (*(listing.errors if listing.entries else ()), *edit.errors))))
@@ -117,7 +123,7 @@ def apply(listing: Listing, edits: Iterable[Edit], universe: Collection[str]) ->
 
 
 def differences(old: Listing, new: Listing) -> list[Edit]:
-    before, after = ({entry.test: entry.platforms for entry in listing.entries} for listing in (old, new))
+    before, after = ({entry.selector: entry.platforms for entry in listing.entries} for listing in (old, new))
     return [
         Edit(test, before.get(test), after.get(test), old.terms, new.terms if new.entries else None, old.errors)
         for test in before | after

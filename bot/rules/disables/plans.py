@@ -1,87 +1,81 @@
 """Works out which edits, to which issues, disable or enable a test."""
 
 from collections.abc import Collection, Iterable, Sequence
+from math import inf
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from bot.rules.disables.issue import Issue
 from bot.rules.disables.listing import Edit, Scope, Terms, union, within, without
 from bot.rules.disables.quarantine import Quarantine, quarantines
-from flakeward_ci.identity import Test
+from bot.rules.selection import Select, Selection
+from flakeward_ci.identity import Selector
 
 Step = tuple[Issue | None, Edit]  # Without an issue, a new one is filed.
 
 
-def plan_disable(
-    issues: Sequence[Issue],
-    test: Test,
-    scope: Scope,
-    terms: Terms,
-    universe: Collection[str],
-    errors: tuple[str, ...] = (),
-) -> list[Step]:
-    """The edits that disable a test. An issue has one mode and one expiry, so other terms need another issue."""
-    current = [quarantine for quarantine in quarantines(issues, 0, False) if _stands_for(quarantine.entry.test, test)]
-    alike = [quarantine for quarantine in current if quarantine.terms.acts_like(terms)]
-    rivals = [quarantine for quarantine in current if not quarantine.terms.acts_like(terms)]
-    replaceable = [
-        quarantine
-        for quarantine in rivals
-        if not quarantine.issue.multiple and within(quarantine.entry.platforms, scope)
-    ]
-    target = next(reversed(alike or replaceable), None)
-    if target is None:
-        issue, edit = _reopen_or_file(issues, test, scope, terms)
-    else:
-        issue, listed = target.issue, target.entry.platforms
-        # Once a person has asked for it, it is theirs. An issue that is shared stays as it is.
-        automatic = target.terms.automatic and (terms.automatic or issue.multiple)
-        kept = replace(terms, automatic=automatic) if alike else terms
-        edit = Edit(target.entry.test, listed, union(listed, scope), target.terms, kept)
-    errors = errors if terms.mode == "mute" else ()
-    adds_errors = bool(issue and issue.listing.errors and set(errors) - {"", *issue.listing.errors})
-    changes = (edit.before, edit.terms_before) != (edit.after, edit.terms) or adds_errors
-    steps: list[Step] = [(issue, replace(edit, errors=errors))] if changes else []
-    # A mute can stay beneath a skip. Anything else would overrule the new terms, or outlast them.
-    overruled = [h for h in rivals if h is not target and not (h.terms.mode == "mute" and terms.mode == "skip")]
-    return steps + _narrow(overruled, scope, universe)
+class Planner(NamedTuple):
+    issues: Sequence[Issue]  # Those that may concern the tests, open or closed.
+    select: Select
+    universe: Collection[str]  # The repository's platforms.
 
+    def disable(self, selector: Selector, scope: Scope, terms: Terms, errors: tuple[str, ...] = ()) -> list[Step]:
+        """An issue has one mode and one expiry, so other terms need another issue."""
+        wanted = self.select(selector, inf)
+        current = [q for q in quarantines(self.issues, self.select) if q.selection.is_same(wanted)]
+        alike = [q for q in current if q.terms.acts_like(terms)]
+        rivals = [q for q in current if not q.terms.acts_like(terms)]
+        replaceable = [q for q in rivals if not q.issue.multiple and within(q.entry.platforms, scope)]
+        target = next(reversed(alike or replaceable), None)
+        if target is None:
+            issue, edit = self._reopen_or_file(wanted, scope, terms)
+        else:
+            issue, listed = target.issue, target.entry.platforms
+            # Once a person has asked for it, it is theirs. An issue that is shared stays as it is.
+            automatic = target.terms.automatic and (terms.automatic or issue.multiple)
+            kept = replace(terms, automatic=automatic) if alike else terms
+            edit = Edit(target.entry.selector, listed, union(listed, scope), target.terms, kept)
+        errors = errors if terms.mode == "mute" else ()
+        adds_errors = bool(issue and issue.listing.errors and set(errors) - {"", *issue.listing.errors})
+        changes = (edit.before, edit.terms_before) != (edit.after, edit.terms) or adds_errors
+        steps: list[Step] = [(issue, replace(edit, errors=errors))] if changes else []
+        # A mute can stay beneath a skip. Anything else would overrule the new terms, or outlast them.
+        overruled = [q for q in rivals if q is not target and not (q.terms.mode == "mute" and terms.mode == "skip")]
+        return steps + self.narrow(overruled, scope)
 
-def _stands_for(listed: Test, test: Test) -> bool:
-    return listed.same(test) and bool(listed.suite) == bool(test.suite)
+    def _reopen_or_file(self, wanted: Selection, scope: Scope, terms: Terms) -> Step:
+        for issue in reversed(self.issues):
+            written = [entry.selector for entry in issue.github.written.entries]
+            taken = issue.multiple or issue.github.confirmed or issue.listing.entries
+            if taken or issue.github.standing != "trusted" or len(written) != 1:
+                continue
+            if written[0].file in ("", wanted.selector.file) and self.select(written[0], inf).is_same(wanted):
+                return issue, Edit(written[0], None, scope, issue.listing.terms, terms)
+        return None, Edit(wanted.selector, None, scope, None, terms)
 
+    def enable(self, selector: Selector, scope: Scope) -> list[Step]:
+        wanted = self.select(selector, inf)
+        return self.narrow((q for q in quarantines(self.issues, self.select) if wanted.takes_in(q.selection)), scope)
 
-def _reopen_or_file(issues: Sequence[Issue], test: Test, scope: Scope, terms: Terms) -> Step:
-    for issue in reversed(issues):
-        written = [entry.test for entry in issue.github.written.entries]
-        reusable = issue.github.standing == "trusted" and not (
-            issue.multiple or issue.github.confirmed or issue.listing.entries
-        )
-        if reusable and len(written) == 1 and written[0].same(test) and written[0].file in ("", test.file):
-            return issue, Edit(written[0], None, scope, issue.listing.terms, terms)
-    return None, Edit(test, None, scope, None, terms)
+    def narrow(self, current: Iterable[Quarantine], removed: Scope) -> list[Step]:
+        """Takes the platforms out of exactly these quarantines."""
+        steps: list[Step] = []
+        for issue, entry, *_ in current:
+            rest = without(entry.platforms, removed, self.universe)
+            if rest != entry.platforms:
+                # Keep the terms, so that Undo restores them even after the issue has closed.
+                terms = None if rest else issue.listing.terms
+                steps.append((issue, Edit(entry.selector, entry.platforms, rest, terms, None, issue.listing.errors)))
+        return steps
 
-
-def plan_enable(issues: Sequence[Issue], test: Test, scope: Scope, universe: Collection[str]) -> list[Step]:
-    current = [quarantine for quarantine in quarantines(issues, 0, False) if test.covers(quarantine.entry.test)]
-    return _narrow(current, scope, universe)
-
-
-def _narrow(current: Iterable[Quarantine], removed: Scope, universe: Collection[str]) -> list[Step]:
-    steps: list[Step] = []
-    for issue, entry, *_ in current:
-        rest = without(entry.platforms, removed, universe)
-        if rest != entry.platforms:
-            # Keep the terms, so that Undo restores them even after the issue has closed.
-            terms = None if rest else issue.listing.terms
-            steps.append((issue, Edit(entry.test, entry.platforms, rest, terms, None, issue.listing.errors)))
-    return steps
-
-
-def duplicates(first: Issue, second: Issue, ignore_files: bool) -> bool:
-    """Whether one issue could stand for both without changing what CI does."""
-    if first.multiple or second.multiple or not (first.listing.entries and second.listing.entries):
-        return False
-    one, other = first.listing.entries[0].test, second.listing.entries[0].test
-    same_test = _stands_for(one, other) and (ignore_files or bool(one.file) == bool(other.file))
-    return same_test and first.listing.terms.acts_like(second.listing.terms)
+    def duplicates(self, issue: Issue) -> list[Issue]:
+        """The filed issues, this one among them, that could stand for each other without changing what CI does."""
+        single = quarantines((other for other in self.issues if other.number and not other.multiple), self.select)
+        own = [q for q in single if q.issue.id == issue.id]
+        return [
+            other.issue
+            for mine in own
+            for other in single
+            if other.selection.is_same(mine.selection) and other.terms.acts_like(mine.terms)
+        ]

@@ -9,7 +9,8 @@ from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY
 from bot.rules.verdicts.evidence import same_error
 from bot.rules.verdicts.verdict import Verdict, scope_of
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Test, cleaned
+from flakeward_ci.likeness import is_known
 from flakeward_ci.platforms import applies
 
 PLATFORMS_TO_WIDEN = 3
@@ -19,6 +20,7 @@ _ENDED_AFTER = 7 * DAY
 
 class Decision(NamedTuple):
     action: Literal["disable", "enable", "broken"]
+    test_id: int
     test: Test
     platforms: Scope
     why: Literal["flaky", "again", "spread", "everywhere", "quiet", "broken"]
@@ -26,6 +28,7 @@ class Decision(NamedTuple):
 
 
 class Situation(NamedTuple):
+    test_id: int
     test: Test
     verdicts: Sequence[Verdict]
     quarantines: Sequence[Quarantine]
@@ -41,10 +44,10 @@ def is_overruled(changes: Sequence[Change]) -> bool:
     return next((bool(change.overrules) for change in decisive), False)
 
 
-def newly_broken(test: Test, old: Sequence[Verdict], new: Sequence[Verdict]) -> Decision | None:
+def newly_broken(test_id: int, test: Test, old: Sequence[Verdict], new: Sequence[Verdict]) -> Decision | None:
     known = {verdict.platform for verdict in old if verdict.breakage}
     fresh = [verdict for verdict in new if verdict.breakage and verdict.platform not in known]
-    return Decision("broken", test, scope_of(fresh), "broken", fresh) if fresh else None
+    return Decision("broken", test_id, test, scope_of(fresh), "broken", fresh) if fresh else None
 
 
 def to_disable(case: Situation) -> Decision | None:
@@ -61,15 +64,17 @@ def to_disable(case: Situation) -> Decision | None:
     alike = [v for v in flaky if (v.convincing or v in due) and same_error(v.signatures[0], due[0].signatures[0])]
     widespread = len(alike) >= PLATFORMS_TO_WIDEN and sum(verdict.flakes for verdict in alike) > PLATFORMS_TO_WIDEN
     if widespread and not any(_enabled_at(case, verdict) > verdict.flaked_commit_at for verdict in case.verdicts):
-        return Decision("disable", case.test, (), "everywhere", alike)
+        return Decision("disable", case.test_id, case.test, (), "everywhere", alike)
     why: Literal["again", "spread", "flaky"] = "spread" if case.quarantines else "flaky"
-    return Decision("disable", case.test, scope_of(due), "again" if _enabled_at(case, due[0]) else why, due)
+    return Decision(
+        "disable", case.test_id, case.test, scope_of(due), "again" if _enabled_at(case, due[0]) else why, due
+    )
 
 
 def _lists(quarantine: Quarantine, platform: str, case: Situation) -> bool:
     """A mute on linux covers ROCm jobs, but rocm is listed too, so that it stays when linux is fixed."""
     tags = case.tags_of(platform) if quarantine.terms.mode == "skip" and not quarantine.terms.automatic else [platform]
-    return quarantine.entry.test.covers(case.test) and applies(quarantine.entry.platforms, tags)
+    return case.test_id in quarantine.selection.tests and applies(quarantine.entry.platforms, tags)
 
 
 def _enabled_at(case: Situation, verdict: Verdict) -> float:
@@ -84,7 +89,7 @@ def _recurs(case: Situation, verdict: Verdict) -> bool:
 
 
 def recovered(case: Situation, quarantine: Quarantine) -> Decision | None:
-    """The platforms of a quarantine on which the test has passed often enough."""
+    """The platforms on which a quarantine can end. The verdicts must be those of all the tests that it covers."""
     listed = quarantine.entry.platforms
 
     def proof_for(scope: Scope) -> list[Verdict]:
@@ -94,10 +99,11 @@ def recovered(case: Situation, quarantine: Quarantine) -> Decision | None:
         return [v for v in covered if v.flakes] if all(v.state == "healthy" for v in covered) else []
 
     proofs = {scope: proof for scope in each_alone(listed) if (proof := proof_for(scope))}
-    if not proofs or quarantine.entry.test.name != case.test.name:
+    # One parameter's recovery says nothing of the others. Such a quarantine ends by `automation.clean_runs`.
+    if not proofs or cleaned(quarantine.entry.selector).name != case.test.name:
         return None
     evidence = [verdict for proof in proofs.values() for verdict in proof]
-    return Decision("enable", quarantine.entry.test, tuple(p for scope in proofs for p in scope), "quiet", evidence)
+    return Decision("enable", case.test_id, case.test, tuple(p for scope in proofs for p in scope), "quiet", evidence)
 
 
 def may_lift(quarantine: Quarantine, changes: Sequence[Change]) -> bool:
@@ -106,10 +112,16 @@ def may_lift(quarantine: Quarantine, changes: Sequence[Change]) -> bool:
 
 
 def further_errors(case: Situation, quarantine: Quarantine) -> tuple[str, ...]:
-    """An error that the muted test has now flaked with more often than any other, though it was not muted for it."""
-    if not quarantine.issue.listing.errors or quarantine.terms.mode != "mute":
+    """The errors that a mute should now cover too, because the test has flaked with them on trunk.
+
+    They are its most usual error, and variants of a listed one, from which CI learns what may vary.
+    """
+    listed = quarantine.issue.listing.errors
+    if not listed or quarantine.terms.mode != "mute":
         return ()
     covered = [
         v for v in case.verdicts if v.convincing and applies(quarantine.entry.platforms, case.tags_of(v.platform))
     ]
-    return tuple({v.usual_error: None for v in covered if v.usual_error not in ("", *quarantine.issue.listing.errors)})
+    variants = [new for v in covered for new in v.signatures if any(same_error(new, old) for old in listed)]
+    wanted = dict.fromkeys([*(verdict.usual_error for verdict in covered), *variants])
+    return tuple(error for error in wanted if error and not is_known(error, listed))

@@ -1,41 +1,91 @@
 """A quarantine is one entry of an issue, while it is in force."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from math import inf
 from typing import NamedTuple
 
 from bot.rules.disables.issue import Issue
 from bot.rules.disables.listing import Entry, Terms, effective
-from flakeward_ci.identity import Test
-from flakeward_ci.platforms import applies, is_suspended
+from bot.rules.selection import IN_FULL, Select, Selection
+from flakeward_ci.disabled import DisabledList, Listed, Ruling
+from flakeward_ci.identity import Selector, Test
 
 
 class Quarantine(NamedTuple):
-    """An entry in force, with its issue."""
-
     issue: Issue
     entry: Entry
     terms: Terms
+    selection: Selection
     errors: tuple[str, ...] = ()
-    listed_as: Test | None = None  # Where PyTorch's looser matching makes another entry apply.
-    broken_on: tuple[str, ...] = ()  # Where an automatic mute excuses nothing for now; "" is jobs with no platform.
+    listed_as: Selector | None = None  # Where PyTorch's looser matching makes another entry apply.
+    # The platforms on which each of its tests is broken, if that suspends it. "" is jobs with no platform.
+    broken: Mapping[Test, Collection[str]] = {}
 
-    def applies_to(self, job_platforms: Collection[str]) -> bool:
-        return applies(self.entry.platforms, job_platforms) and not is_suspended(self.broken_on, job_platforms)
+    @property
+    def broken_on(self) -> tuple[str, ...]:
+        return self._broken_among(self.broken)
+
+    def _broken_among(self, tests: Iterable[Test]) -> tuple[str, ...]:
+        return tuple(sorted({platform for test in tests for platform in self.broken[test]}))
+
+    def listed(self) -> list[Listed]:
+        """Its entries in the list that CI reads."""
+        selection, terms, issue = self.selection, self.terms, self.issue
+        whole = Listed(
+            *(self.entry.selector, selection.exact, self.entry.platforms, terms.mode, terms.expires),
+            *(self.errors, self.broken_on if self.broken else (), issue.number, issue.github.url),
+        )
+        entries = [whole, *(whole._replace(selector=other, exact=IN_FULL) for other in selection.respellings)]
+        # One broken parameter suspends the whole entry, so the others each get their own.
+        for test in selection.tests.values() if self.broken else ():
+            own = self._broken_among(other for other in self.broken if test.selector.matches(other, IN_FULL))
+            if own != whole.broken_on:
+                entries.append(whole._replace(selector=test.selector, exact=IN_FULL, broken_on=own))
+        return entries
 
 
-def quarantines(issues: Iterable[Issue], now: float, skip_only: bool) -> list[Quarantine]:
+def quarantines(issues: Iterable[Issue], select: Select, now: float = 0, skip_only: bool = False) -> list[Quarantine]:
     """An expired entry is void at once, though its issue closes a moment later."""
     return [
-        Quarantine(issue, entry, effective(issue.listing.terms, skip_only), issue.listing.errors)
+        Quarantine(
+            issue,
+            entry,
+            effective(issue.listing.terms, skip_only),
+            _selection(issue, entry, select),
+            issue.listing.errors,
+        )
         for issue in issues
         if issue.listing.terms.expires is None or issue.listing.terms.expires > now
         for entry in issue.listing.entries
     ]
 
 
-def in_force(all_quarantines: Iterable[Quarantine], test: Test, job_platforms: Collection[str]) -> Quarantine | None:
-    """The quarantine that decides what a job does with the test. A skip outranks a mute."""
-    found = [h for h in all_quarantines if h.entry.test.covers(test) and h.applies_to(job_platforms)]
-    return min(
-        found, key=lambda quarantine: (quarantine.terms.mode != "skip", quarantine.terms.automatic), default=None
-    )
+def _selection(issue: Issue, entry: Entry, select: Select) -> Selection:
+    if issue.kind != "tests":
+        return Selection(entry.selector)
+    selection = select(entry.selector, issue.disabled_at or inf)
+    return selection if selection.exact == issue.github.exact else selection.at_least(issue.github.exact)
+
+
+def _by_entry(candidates: Iterable[Quarantine]) -> dict[Listed, Quarantine]:
+    """Where a person's mute and flakeward's both apply, the person's is the one to name."""
+    ordered = sorted((q for q in candidates if q.issue.kind == "tests"), key=lambda q: q.terms.automatic)
+    return {entry: quarantine for quarantine in ordered for entry in quarantine.listed()}
+
+
+def in_force(candidates: Iterable[Quarantine], test: Test, job_platforms: Collection[str]) -> Quarantine | None:
+    """The quarantine that such a job obeys for the test, by the job's own rule."""
+    by_entry = _by_entry(candidates)
+    entry = DisabledList(by_entry, job_platforms).in_force(test)
+    return by_entry[entry] if entry else None
+
+
+def ruling_on(
+    candidates: Iterable[Quarantine],
+    test: Test,
+    signature: str,
+    job_platforms: Collection[str],
+    fixing: Iterable[Quarantine] = (),
+) -> Ruling:
+    """What such a job decides about the failure, by the job's own rule."""
+    return DisabledList(_by_entry(candidates), job_platforms, _by_entry(fixing)).decide(test, signature)

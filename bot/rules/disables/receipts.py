@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from bot.rules.disables.quarantine import Quarantine
-from flakeward_ci.disabled import covers_error
+from flakeward_ci.disabled import Ruling
 
 
 class Seen(NamedTuple):
     ran: bool
-    failed_with: str | None  # The signature, if it never passed.
+    ruling: Ruling | None  # What the list says of its failure, if it never passed.
     failed_alone: bool
     shield: str
 
@@ -29,9 +29,11 @@ def judge(quarantine: Quarantine, seen: Seen) -> Outcome:
         if seen.shield == "plugin":
             return Outcome(cause="the job read an outdated list, or runs the test under another file or class name.")
         return Outcome(cause=_UNREAD)
-    if seen.failed_with is None:
+    if seen.ruling is None:
         return Outcome(obeyed=seen.ran and seen.shield in ("plugin", "gate"))
-    if seen.shield in ("plugin", "gate") and not covers_error(quarantine.errors, seen.failed_with):
+    if seen.ruling.reason == "broken":
+        return Outcome()
+    if seen.shield in ("plugin", "gate") and not seen.ruling.excused:
         return Outcome(cause="it failed with an error that it was not muted for, which may be a real bug.")
     if seen.shield:
         return Outcome(obeyed=True)

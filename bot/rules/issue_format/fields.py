@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from bot.rules.issue_format.markdown import BodyLine
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 
 _FIELD = re.compile(
     r"[\s>#+-]{0,20}[*_` ]{0,6}(platform|mode|expires|test file path)(?:s|\(s\))?"
@@ -33,11 +33,13 @@ class Marker(Struct, omit_defaults=True):
     """Hidden in the issues that flakeward files, for what a title cannot hold."""
 
     token: str = ""
-    test: Test | None = None
+    test: Selector | None = None
     job: bool = False
     # The mode that flakeward chose by itself. A person who changes the mode takes the issue over.
     automatic: str = ""
     errors: tuple[str, ...] = ()
+    # What was spelled as trunk has it. This keeps a namesake from being covered after the database is lost.
+    exact: tuple[str, ...] = ()
 
     def line(self) -> str:
         text = json.dumps(msgspec.to_builtins(self), ensure_ascii=False)

@@ -9,9 +9,10 @@ from bot.rules.disables.listing import Entry, Kind, Listing, Scope, Terms, union
 from bot.rules.issue_format.fields import Field, Marker, find_fields, find_marker, listed_lines
 from bot.rules.issue_format.markdown import BodyLine, read_lines
 from bot.rules.jobs.job import read_time
-from flakeward_ci.identity import Test, clean_path
+from flakeward_ci.identity import Selector
 from flakeward_ci.platforms import Platforms
 from flakeward_ci.refusal import did_you_mean
+from flakeward_ci.spelling import clean_path
 
 TITLE_LENGTH = 256
 _YEAR_9000 = 221_845_392_000
@@ -26,13 +27,14 @@ class Reading(NamedTuple):
     problems: tuple[str, ...] = ()
     multiple: bool = False
     token: str = ""
+    exact: tuple[str, ...] = ()
 
 
 def concerns_us(title: str) -> bool:
     return bool(_PREFIX.match(title))
 
 
-def title_for(kind: Kind, test: Test) -> str:
+def title_for(kind: Kind, test: Selector) -> str:
     title = " ".join(f"{'UNSTABLE' if kind == 'unstable' else 'DISABLED'} {test.label}".split())
     # GitHub may count UTF-16 units. The marker in the body keeps the whole name.
     room = TITLE_LENGTH if title.isascii() or max(title) <= "\uffff" else TITLE_LENGTH // 2
@@ -63,15 +65,15 @@ def read_issue(title: str, body: str, platforms: Platforms) -> Reading:
         entries = (Entry(test._replace(file=test.file or file), scope),)
     terms = _terms(fields["mode"], fields["expires"], marker, problems)
     listing = Listing(entries, terms, marker.errors if entries else ())
-    return Reading(kind if entries else "unclear", listing, tuple(problems), multiple, marker.token)
+    return Reading(kind if entries else "unclear", listing, tuple(problems), multiple, marker.token, marker.exact)
 
 
-def _subject(title: str, prefix: str, text: str, marker: Marker) -> tuple[Kind, Test | None]:
+def _subject(title: str, prefix: str, text: str, marker: Marker) -> tuple[Kind, Selector | None]:
     kind: Kind = "unstable" if prefix == "UNSTABLE" else "job" if marker.job else "tests"
     if marker.test and title_for(kind, marker.test) == title.strip():
         return kind, marker.test
     text = names.unquote(text)
-    job = Test(job_name(text)) if text and not _PLACEHOLDER.search(text) else None
+    job = Selector(job_name(text)) if text and not _PLACEHOLDER.search(text) else None
     if prefix == "UNSTABLE":
         return "unstable", job
     labelled = names.from_label(text)
@@ -90,7 +92,7 @@ def _subject(title: str, prefix: str, text: str, marker: Marker) -> tuple[Kind, 
     return "tests", None
 
 
-def _is_suite(test: Test, spaced_like_a_job: bool) -> bool:
+def _is_suite(test: Selector, spaced_like_a_job: bool) -> bool:
     """A job's configuration is also in brackets, but is seldom dotted, and never names a class."""
     if not re.fullmatch(r"[\w.<>/$@-]+", test.suite):
         return False
@@ -127,14 +129,14 @@ def _scope(fields: Sequence[Field], platforms: Platforms, problems: list[str]) -
     return union_of(scopes) if scopes or not values else None
 
 
-def split_listed(text: str) -> tuple[Test | None, str]:
+def split_listed(text: str) -> tuple[Selector | None, str]:
     """The test and the platforms on a line of a MULTIPLE issue."""
     label, colon, scope = text.strip().rpartition("):")
     return (names.from_label(label + ")"), scope) if colon and ")" not in scope else (names.from_label(text), "")
 
 
 def _listed(lines: Sequence[BodyLine], file: str, platforms: Platforms, problems: list[str]) -> tuple[Entry, ...]:
-    scopes: dict[Test, Scope] = {}
+    scopes: dict[Selector, Scope] = {}
     for line in listed_lines(lines):
         test, text = split_listed(line.text)
         if line.place == "fence" or not line.text.strip():

@@ -8,11 +8,11 @@ from bot.rules.issue_format.fields import Marker, find_fields, find_marker, list
 from bot.rules.issue_format.markdown import code, code_block, read_lines, split_lines
 from bot.rules.issue_format.reading import platform_fields, read_issue, split_listed, title_for
 from bot.rules.jobs.job import iso
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector
 from flakeward_ci.platforms import Platforms
 
 GROUP_ABOVE = 4
-_ANY = Test("test", "Suite")
+_ANY = Selector("test", "Suite")
 _LONGEST_LISTED = 400
 _MOST_LISTED = 100
 _PLATFORM_LABELS = {
@@ -25,9 +25,9 @@ _PLATFORM_LABELS = {
 }
 
 
-def files_to_group(tests: Sequence[Test]) -> dict[Test, str]:
+def files_to_group(tests: Sequence[Selector]) -> dict[Selector, str]:
     """The tests that share a MULTIPLE issue, each with the name of its group."""
-    groups: dict[Test, str] = {}
+    groups: dict[Selector, str] = {}
     sizes: Counter[str] = Counter()
     for test in filter(_fits_on_a_line, tests):
         place = test.file or test.suite
@@ -37,31 +37,43 @@ def files_to_group(tests: Sequence[Test]) -> dict[Test, str]:
     return {test: group for test, group in groups.items() if sizes[group] > GROUP_ABOVE}
 
 
-def _fits_on_a_line(test: Test) -> bool:
+def _fits_on_a_line(test: Selector) -> bool:
     label = test.label
-    plain = label.isprintable() and len(label) <= _LONGEST_LISTED and "`" not in label and "~~~" not in label
+    plain = (
+        bool(test.name)
+        and label.isprintable()
+        and len(label) <= _LONGEST_LISTED
+        and "`" not in label
+        and "~~~" not in label
+    )
     return plain and all(split_listed(label + end)[0] == test._replace(file="") for end in ("", ": win"))
 
 
 def _listed_line(entry: Entry) -> str:
-    return f"{entry.test.label}: {', '.join(entry.platforms)}".removesuffix(": ")
+    return f"{entry.selector.label}: {', '.join(entry.platforms)}".removesuffix(": ")
 
 
 def new_issue(
-    kind: Kind, listing: Listing, multiple: bool, token: str, text: str, platforms: Platforms
+    kind: Kind,
+    listing: Listing,
+    multiple: bool,
+    token: str,
+    text: str,
+    platforms: Platforms,
+    exact: tuple[str, ...] = (),
 ) -> tuple[str, str]:
     """A title and body, around text that explains them."""
-    test = listing.entries[0].test
+    test = listing.entries[0].selector
     paragraphs = [text, f"Test file path: {code(test.file)}" if test.file else ""]
-    marker = Marker(token)
+    marker = Marker(token, exact=exact)
     if multiple:
-        title = title_for("tests", Test(f"MULTIPLE tests in {test.file or test.suite}"))
+        title = title_for("tests", Selector(f"MULTIPLE tests in {test.file or test.suite}"))
         paragraphs.insert(0, "While this issue is open, CI will disable the following tests:\n```\n```")
     else:
         title = title_for(kind, test)
         plain = read_issue(title, paragraphs[-1], platforms)
         if (plain.kind, plain.listing.entries) != (kind, (Entry(test),)):
-            marker = Marker(token, test, job=kind == "job")
+            marker = Marker(token, test, job=kind == "job", exact=exact)
     body = "\n\n".join(filter(None, [*paragraphs, marker.line()]))
     return title, rewrite(body, kind, listing, multiple, platforms)
 
@@ -75,14 +87,14 @@ def rewrite(body: str, kind: Kind, listing: Listing, multiple: bool, platforms: 
     ):
         return edited
     # An edit uncovered a line that another had overruled. Quoting the old text keeps it, and ends that.
-    marker, file = find_marker(list(read_lines(body)))[0], listing.entries[0].test.file
+    marker, file = find_marker(list(read_lines(body)))[0], listing.entries[0].selector.file
     kept = [code_block(f"Earlier text:\n{body}"), file and f"Test file path: {code(file)}", marker.line()]
     return _edited("\n\n".join(filter(None, kept)), kind, listing, multiple, platforms)
 
 
 def _said(body: str, multiple: bool, platforms: Platforms) -> Listing:
     listing = read_issue("DISABLED MULTIPLE" if multiple else f"DISABLED {_ANY.label}", body, platforms).listing
-    return Listing(tuple(Entry(e.test._replace(file=""), e.platforms) for e in listing.entries), listing.terms)
+    return Listing(tuple(Entry(e.selector._replace(file=""), e.platforms) for e in listing.entries), listing.terms)
 
 
 def _edited(body: str, kind: Kind, listing: Listing, multiple: bool, platforms: Platforms) -> str:
@@ -112,9 +124,9 @@ def _edited(body: str, kind: Kind, listing: Listing, multiple: bool, platforms: 
 
 
 def _relist(editor: "_Editor", now: Listing, listing: Listing, body: str) -> None:
-    before, after = ({e.test._replace(file=""): e for e in each.entries} for each in (now, listing))
+    before, after = ({e.selector._replace(file=""): e for e in each.entries} for each in (now, listing))
     block = listed_lines(list(read_lines(body)))
-    positions: dict[Test | None, list[int]] = {}
+    positions: dict[Selector | None, list[int]] = {}
     for line in block:
         positions.setdefault(split_listed(line.text)[0], []).append(line.position)
     for test in before.keys() - after.keys():

@@ -4,9 +4,11 @@ from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from bot.rules.verdicts.verdict import Verdict
+from flakeward_ci.disabled import Ruling
+from flakeward_ci.likeness import alike, is_known
 
-Kind = Literal["new", "cannot tell", "broken on trunk", "known flaky", "in an unstable job"]
-EXCUSED = ("broken on trunk", "known flaky", "in an unstable job")
+Kind = Literal["new", "cannot tell", "broken on trunk", "known flaky", "in an unstable job", "disabled"]
+EXCUSED = ("broken on trunk", "known flaky", "in an unstable job", "disabled")
 
 
 class Trunk(NamedTuple):
@@ -18,17 +20,20 @@ class Trunk(NamedTuple):
     errors: Collection[str]  # Lately, on any platform.
 
 
-def blame(signature: str, trunk: Trunk, unstable: bool, claims_fix: bool) -> Kind:
+def blame(signature: str, trunk: Trunk, unstable: bool, ruling: Ruling) -> Kind:
+    """`ruling` is what the disabled list made of the failure in CI."""
     verdict = trunk.verdict
-    if claims_fix:
+    if ruling.reason == "being fixed":
         return "new"
     if unstable:
         return "in an unstable job"
     if verdict and signature:
-        if verdict.breakage and verdict.breakage.signature == signature:
+        if verdict.breakage and alike(signature, verdict.breakage.signature, trunk.errors):
             return "broken on trunk"
-        if verdict.state == "flaky" and signature in verdict.signatures:
+        if verdict.state == "flaky" and is_known(signature, verdict.signatures):
             return "known flaky"
+    if ruling.excused:
+        return "disabled"
     # Without error text, here or on trunk, nothing shows that the cause is the same, or that it is not.
-    unclear = signature in trunk.errors or "" in trunk.errors or (trunk.errors and not signature)
+    unclear = is_known(signature, trunk.errors) or "" in trunk.errors or (trunk.errors and not signature)
     return "cannot tell" if unclear or not trunk.reports_from_platform else "new"

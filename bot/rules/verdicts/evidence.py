@@ -4,7 +4,7 @@ Runs are compared only within a configuration: a test that passes on one and fai
 """
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import groupby
@@ -12,9 +12,18 @@ from math import inf
 from typing import Literal, NamedTuple
 
 from bot.rules.verdicts.odds import chance_of_run
+from flakeward_ci import likeness
 
-# The commit's time and hash, then the run's own time, id and set. Sorted rounds are in commit order.
-Round = tuple[float, str, float, int, int]
+
+class Round(NamedTuple):
+    """One pass of a configuration over a trunk commit, with all its shards. Sorted rounds are in commit order."""
+
+    commit_at: float
+    commit: str
+    at: float
+    id: int
+    set_id: int  # Of the tests that ran.
+
 
 # A streak is a breakage if the test's own flakiness would give it less often than this.
 UNLIKELY_STREAK = 1e-5
@@ -69,11 +78,11 @@ class Streak(NamedTuple):
 
     @property
     def start(self) -> float:
-        return self.failures[0].run[0]
+        return self.failures[0].run.commit_at
 
     @property
     def end(self) -> float:
-        return self.failures[-1].run[0]
+        return self.failures[-1].run.commit_at
 
 
 class Evidence(NamedTuple):
@@ -109,17 +118,14 @@ def _sort_config(history: History, flakes: list[Flake], streaks: list[Streak]) -
             last.failures.extend(failures)
             streaks.append(Streak(last.failures, last.commits + 1, last.last_good, end < len(runs), history))
         else:
-            streaks.append(Streak(failures, 1, runs[start - 1][1] if start else None, end < len(runs), history))
+            streaks.append(Streak(failures, 1, runs[start - 1].commit if start else None, end < len(runs), history))
         previous_end = end
 
 
 def _flakes_between_passes(proven: Sequence[Flake], ended: Sequence[Streak]) -> list[Flake]:
     """A streak that ended was a breakage that got fixed, unless its error comes and goes."""
-    by_signature: defaultdict[str, list[Streak]] = defaultdict(list)
-    for streak in ended:
-        by_signature[gist(streak.signature)].append(streak)
     found: list[Flake] = []
-    for signature, streaks in by_signature.items():
+    for signature, streaks in _by_error(ended).items():
         alike = [flake for flake in proven if same_error(flake.failure.signature, signature)]
         # Each platform needs its own proof: a test that flakes on one can still break on all.
         support = Counter(flake.history.platform for flake in alike)
@@ -157,7 +163,7 @@ def _lone(streaks: Sequence[Streak]) -> list[Streak]:
 
 def _plausible(streaks: Sequence[Streak], proven: Sequence[Flake]) -> list[Streak]:
     """Drops, longest first, the streaks that the shorter ones cannot explain."""
-    since = min([*(streak.start for streak in streaks), *(flake.failure.run[0] for flake in proven)])
+    since = min([*(streak.start for streak in streaks), *(flake.failure.run.commit_at for flake in proven)])
     runs = sum(history.runs_between(since) for history in _configs([*streaks, *proven]))
     kept = sorted(streaks, key=lambda streak: streak.commits)
     while kept and kept[-1].commits > 1:
@@ -179,15 +185,19 @@ def _chance_of_streak(commits: int, red_commits: int, saved_flakes: int, runs: i
     return chance_of_run(commits, red, max(runs - red, 0) + 2)
 
 
-@lru_cache(maxsize=4096)
-def gist(signature: str) -> str:
-    """An error's first words. The rest often holds a name or a value that no rule can see to be random."""
-    return " ".join(signature.split()[:4])
-
-
+@lru_cache(maxsize=65536)
 def same_error(first: str, second: str) -> bool:
-    """Some runners keep no text for a failed try, and that may have been any error."""
-    return not (first and second) or gist(first) == gist(second)
+    """For two failures of one test on trunk. Some runners keep no text for a failed try, and that may be any error."""
+    return not (first and second) or likeness.alike(first, second, seen=(first, second))
+
+
+def _by_error(streaks: Iterable[Streak]) -> dict[str, list[Streak]]:
+    """By the first signature of each group. Streaks without error text are a group of their own."""
+    groups: dict[str, list[Streak]] = {}
+    for streak in streaks:
+        own = streak.signature
+        groups.setdefault(next((key for key in groups if key and own and same_error(key, own)), own), []).append(streak)
+    return groups
 
 
 def usual_error(flakes: Sequence[Flake]) -> str:
@@ -198,24 +208,28 @@ def usual_error(flakes: Sequence[Flake]) -> str:
 
 def _fails_anew(streak: Streak, flakes: Sequence[Flake]) -> bool:
     """A flaky test keeps failing with an error that it never flaked with."""
-    if not usual_error(flakes) or any(flake.failure.signature == streak.signature for flake in flakes):
+    if not usual_error(flakes) or likeness.is_known(streak.signature, {flake.failure.signature for flake in flakes}):
         return False
     anew = [failure for failure in streak.failures if failure.signature == streak.signature]
-    return len({failure.run[1] for failure in anew}) > 1 or sum(f.tries for f in anew) >= TRIES_TO_BREAK_ANEW
+    return len({failure.run.commit for failure in anew}) > 1 or sum(f.tries for f in anew) >= TRIES_TO_BREAK_ANEW
 
 
 def _is_breakage(streak: Streak, flakes: Sequence[Flake], ongoing: Sequence[Streak]) -> bool:
     if _fails_anew(streak, flakes):
         return True
     runs = streak.history.runs
-    since = runs[max(len(runs) - len(streak.failures) - _RECENT_RUNS, 0)][0]
-    alike = [f for f in flakes if f.failure.run[0] >= since and same_error(f.failure.signature, streak.signature)]
+    since = runs[max(len(runs) - len(streak.failures) - _RECENT_RUNS, 0)].commit_at
+    alike = [
+        f for f in flakes if f.failure.run.commit_at >= since and same_error(f.failure.signature, streak.signature)
+    ]
     here = [flake for flake in alike if flake.history.platform == streak.history.platform]
-    together = [other for other in ongoing if gist(other.signature) == gist(streak.signature)]
+    [together] = [group for group in _by_error(ongoing).values() if any(other is streak for other in group)]
     # Flakes elsewhere explain a streak only while they are too new to show that this platform is spared.
-    if here or (alike and streak.history.runs_between(alike[0].failure.run[0], streak.start) < _RUNS_TO_BE_SPARED):
-        red = len({(id(flake.history), flake.failure.run[1]) for flake in alike if flake.proof == "between"})
-        before = sum(history.runs_between(alike[0].failure.run[0], streak.start) for history in _configs(alike))
+    if here or (
+        alike and streak.history.runs_between(alike[0].failure.run.commit_at, streak.start) < _RUNS_TO_BE_SPARED
+    ):
+        red = len({(id(flake.history), flake.failure.run.commit) for flake in alike if flake.proof == "between"})
+        before = sum(history.runs_between(alike[0].failure.run.commit_at, streak.start) for history in _configs(alike))
         saved = sum(flake.proof != "between" for flake in alike)
         alone = _chance_of_streak(streak.commits, red, saved, before)
         # Some configurations are always failing by chance, so their sum must be much less likely still.

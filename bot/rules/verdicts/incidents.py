@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from pyroaring import AbstractBitMap
 
 from bot.rules.durations import DAY
-from bot.rules.verdicts.evidence import Round, gist
+from bot.rules.verdicts.evidence import Round, same_error
 from bot.rules.verdicts.verdict import Verdict
 
 # "new" is a first sighting, which counts against no test. "chronic" went on too long to be an outage.
@@ -33,24 +33,32 @@ class MassFailure(NamedTuple):
     share: float  # Of the tests that ran.
 
 
-def find_crowds(signatures: Mapping[int, str], expected: Collection[int], ran: int) -> dict[str, list[int]]:
-    """A job's failing tests, grouped by the gist of their errors. Failures that were expected make no mass failure."""
+def error_group(signature: str) -> str:
+    """An error's first words. Different tests have no history in common that could show what varies in it."""
+    return " ".join(signature.split()[:4])
+
+
+def find_mass_failures(signatures: Mapping[int, str], expected: Collection[int], ran: int) -> dict[str, list[int]]:
+    """A job's failing tests, by error group. Failures that were expected make no mass failure."""
     groups: defaultdict[str, list[int]] = defaultdict(list)
     for test_id, signature in signatures.items():
-        groups[gist(signature)].append(test_id)
+        groups[error_group(signature)].append(test_id)
     surprises = {error: [test_id for test_id in tests if test_id not in expected] for error, tests in groups.items()}
-    crowds = {error: groups[error] for error, tests in surprises.items() if len(tests) >= SMALLEST}
-    if len(crowds) > _MOST_ERRORS:  # They are one event, and must make one message.
+    masses = {error: groups[error] for error, tests in surprises.items() if len(tests) >= SMALLEST}
+    if len(masses) > _MOST_ERRORS:  # They are one event, and must make one message.
         return {VARIOUS: list(signatures)}
-    rest = [test_id for error, tests in surprises.items() if error not in crowds for test_id in tests]
-    return crowds | ({VARIOUS: rest} if len(rest) >= max(_SMALLEST_VARIOUS, ran / 10) else {})
+    rest = [test_id for error, tests in surprises.items() if error not in masses for test_id in tests]
+    return masses | ({VARIOUS: rest} if len(rest) >= max(_SMALLEST_VARIOUS, ran / 10) else {})
 
 
 def is_expected(signature: str, platform: str, verdicts: Iterable[Verdict]) -> bool:
     """Whether the test is known to be broken here, or to flake with this error anywhere."""
     return any(
         (verdict.breakage and verdict.platform == platform)
-        or (verdict.state == "flaky" and any(gist(known) == gist(signature) for known in verdict.signatures))
+        or (
+            verdict.state == "flaky"
+            and any(bool(known) == bool(signature) and same_error(known, signature) for known in verdict.signatures)
+        )
         for verdict in verdicts
     )
 
@@ -59,18 +67,18 @@ RunsOf = Callable[[int, int], Sequence[Round]]  # By configuration and test.
 _STRONGEST_LAST = ["new", "outage", "cluster", "broken"]
 
 
-def classify(crowds: Sequence[MassFailure], runs_of: RunsOf) -> list[Kind]:
+def classify(masses: Sequence[MassFailure], runs_of: RunsOf) -> list[Kind]:
     """Takes the mass failures with one error, in commit order."""
-    kinds: list[Kind] = ["new"] * len(crowds)
-    struck = {crowd.round_id for crowd in crowds}
+    kinds: list[Kind] = ["new"] * len(masses)
+    struck = {mass.round_id for mass in masses}
     by_config: defaultdict[int, list[int]] = defaultdict(list)
-    for position, later in enumerate(crowds):
+    for position, later in enumerate(masses):
         for earlier in {*by_config[later.config_id][-_NEIGHBOURS:], *range(max(position - _NEIGHBOURS, 0), position)}:
-            if kind := _relation(crowds[earlier], later, runs_of, struck):
+            if kind := _relation(masses[earlier], later, runs_of, struck):
                 for at in (earlier, position):
                     kinds[at] = max(kinds[at], kind, key=_STRONGEST_LAST.index)
         by_config[later.config_id].append(position)
-    for position in _chronic(crowds):
+    for position in _chronic(masses):
         kinds[position] = "chronic" if kinds[position] in EXCUSED else kinds[position]
     return kinds
 
@@ -84,7 +92,7 @@ def _relation(first: MassFailure, second: MassFailure, runs_of: RunsOf, struck: 
         return "outage" if same_config and second.commit_at - first.commit_at <= DAY else None
     runs = runs_of(first.config_id, (still_failing or first.tests & second.tests).min())
     between = runs[bisect_left(runs, (first.commit_at,)) : bisect_right(runs, (second.commit_at, "\U0010ffff"))]
-    clean = [run[0] for run in between if run[3] not in struck]
+    clean = [run.commit_at for run in between if run.id not in struck]
     if any(first.commit_at < commit_at < second.commit_at for commit_at in clean):
         # When most of a job fails now and then, the cause is the job's machine.
         return "cluster" if same_set and second.share <= 0.5 else None
@@ -94,13 +102,13 @@ def _relation(first: MassFailure, second: MassFailure, runs_of: RunsOf, struck: 
     return "broken" if lasting and not clean else "outage" if clean or second.share > 0.5 else None
 
 
-def _chronic(crowds: Sequence[MassFailure]) -> Iterable[int]:
+def _chronic(masses: Sequence[MassFailure]) -> Iterable[int]:
     """A small share of a large suite that fails for days, with one common error, is just its flaky tests."""
     episode: list[int] = []
-    for position, crowd in enumerate([*crowds, None]):
-        if episode and (not crowd or crowd.commit_at - crowds[episode[-1]].commit_at > DAY):
-            if crowds[episode[-1]].commit_at - crowds[episode[0]].commit_at >= _CHRONIC_AFTER:
+    for position, mass in enumerate([*masses, None]):
+        if episode and (not mass or mass.commit_at - masses[episode[-1]].commit_at > DAY):
+            if masses[episode[-1]].commit_at - masses[episode[0]].commit_at >= _CHRONIC_AFTER:
                 yield from episode
             episode = []
-        if crowd and crowd.share < _CHRONIC_SHARE:
+        if mass and mass.share < _CHRONIC_SHARE:
             episode.append(position)

@@ -40,7 +40,7 @@ def runs_between(configs: Sequence[History], start: float, end: float = inf) -> 
 
 
 def _after(flake: Flake) -> float:
-    return nextafter(flake.failure.run[0], inf)
+    return nextafter(flake.failure.run.commit_at, inf)
 
 
 def _chance_of_quiet(passes: int, flakes: int, runs: int) -> float:
@@ -67,12 +67,12 @@ def last_episodes(flakes: Sequence[Flake]) -> dict[str, Sequence[Flake]]:
 def _last_episode(own: Sequence[Flake], everywhere: Sequence[Flake]) -> Sequence[Flake]:
     configs, first = configs_of(own), 0
     for at in range(1, len(own)):
-        start, end = _after(own[at - 1]), own[at].failure.run[0]
+        start, end = _after(own[at - 1]), own[at].failure.run.commit_at
         if end - start < SHORTEST_QUIET:
             continue
-        needed = passes_needed(at - first, runs_between(configs, own[first].failure.run[0], start))
+        needed = passes_needed(at - first, runs_between(configs, own[first].failure.run.commit_at, start))
         # It was not fixed if it went on flaking in the same way elsewhere.
-        meanwhile = (flake.failure for flake in everywhere if start < flake.failure.run[0] < end)
+        meanwhile = (flake.failure for flake in everywhere if start < flake.failure.run.commit_at < end)
         if runs_between(configs, start, end) >= needed and sum(_same_error(own[at], f) for f in meanwhile) < 5:
             first = at
     return own[first:]
@@ -89,10 +89,10 @@ def recovery(platform: str, episodes: Mapping[str, Sequence[Flake]]) -> Recovery
         flake for name, episode in episodes.items() if name == platform or _alike(own, episode) for flake in episode
     ]
     configs = configs_of(pooled)
-    start, end = min(flake.failure.run[0] for flake in pooled), max(map(_after, pooled))
+    start, end = min(flake.failure.run.commit_at for flake in pooled), max(map(_after, pooled))
     # Failures that were no flakes are no passes either.
-    spoiled = sum(failure.run[0] >= end for config in configs for failure in config.failures)
-    newest = max(config.runs[-1][0] for config in configs)
+    spoiled = sum(failure.run.commit_at >= end for config in configs for failure in config.failures)
+    newest = max(config.runs[-1].commit_at for config in configs)
     needed = passes_needed(len(pooled), runs_between(configs, start, end), len({config.platform for config in configs}))
     return Recovery(runs_between(configs, end) - spoiled, needed, newest - end >= SHORTEST_QUIET)
 
@@ -101,7 +101,7 @@ def _alike(one: Sequence[Flake], other: Sequence[Flake]) -> bool:
     theirs = {flake.failure.signature for flake in other}
     if not any(same_error(mine, their) for mine in {flake.failure.signature for flake in one} for their in theirs):
         return False
-    since = min(one[0].failure.run[0], other[0].failure.run[0])
+    since = min(one[0].failure.run.commit_at, other[0].failure.run.commit_at)
     (low, high), (their_low, their_high) = (
         interval(len(episode), max(runs_between(configs_of(episode), since), len(episode)), z=2.58)
         for episode in (one, other)

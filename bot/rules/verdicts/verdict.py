@@ -91,7 +91,7 @@ def judge(histories: Sequence[History], now: float, previous: Sequence[Verdict] 
 
 def _breakage(streak: Streak, earlier: Breakage | None) -> Breakage:
     first, last = streak.failures[0], streak.failures[-1]
-    found = Breakage(first.run[1], streak.last_good, streak.commits, first.at, last.signature, last.url)
+    found = Breakage(first.run.commit, streak.last_good, streak.commits, first.at, last.signature, last.url)
     if earlier and not streak.last_good and earlier.since < found.since:  # Its start has left the window.
         return replace(earlier, commits=max(earlier.commits, found.commits), signature=last.signature, url=last.url)
     return found
@@ -106,10 +106,10 @@ def _add_flakiness(
     if len(related) < 2 and all(flake.proof == "between" for flake in episode) and len(episode) < 3:
         return  # One failure between passes may be anything.
     verdict.flakes, verdict.since, verdict.url = len(episode), first.at, last.url
-    verdict.flaked_commit_at = last.run[0]
+    verdict.flaked_commit_at = last.run.commit_at
     # Counting from the first flake alone would give every new flake a rate of 100%.
     recent = min(sum(len(config.runs) for config in configs), _LEAST_RUNS_FOR_A_RATE)
-    verdict.runs = max(recovery.runs_between(configs, first.run[0]), recent, len(episode))
+    verdict.runs = max(recovery.runs_between(configs, first.run.commit_at), recent, len(episode))
     verdict.signatures = tuple(text for text, _ in Counter(f.failure.signature for f in episode).most_common(5))
     costly = [flake.failure for flake in episode if now - flake.failure.at < RECENT]
     verdict.red_jobs = sum(not failure.passed for failure in costly)
@@ -129,9 +129,9 @@ def _near(latest: Flake, flakes: Sequence[Flake], configs: Sequence[History]) ->
     """One flake for each commit, among those that are few runs from the latest."""
     near = {}
     for flake in sorted(flakes[-20:], key=lambda flake: flake.proof != "between"):
-        apart = recovery.runs_between(configs, *sorted((flake.failure.run[0], latest.failure.run[0])))
+        apart = recovery.runs_between(configs, *sorted((flake.failure.run.commit_at, latest.failure.run.commit_at)))
         if apart <= (RELATED_WITHIN if flake.history.platform == latest.history.platform else RELATED_ELSEWHERE_WITHIN):
-            near[flake.failure.run[1]] = flake
+            near[flake.failure.run.commit] = flake
     return list(near.values())
 
 
@@ -154,11 +154,11 @@ def _passes_cleanly(flakes: Sequence[Flake]) -> bool:
     """A failure and a pass on every commit may be two configurations under one job name, one of them broken."""
     if any(flake.proof == "between" for flake in flakes):
         return True
-    since = min(flake.failure.run[0] for flake in flakes)
+    since = min(flake.failure.run.commit_at for flake in flakes)
     for config in recovery.configs_of(flakes):
-        failing = {failure.run[1] for failure in config.failures}
+        failing = {failure.run.commit for failure in config.failures}
         if any(flake.proof == "rerun" for flake in flakes):  # The newest commit's failure may be on its way.
-            failing.add(config.runs[-1][1])
-        if any(run[1] not in failing for run in config.runs[len(config.runs) - config.runs_between(since) :]):
+            failing.add(config.runs[-1].commit)
+        if any(run.commit not in failing for run in config.runs[len(config.runs) - config.runs_between(since) :]):
             return True
     return False

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import gzip
+import json
 import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
+from ..checkout import discover, find_root
+from ..origin import Origin
 from ..refusal import Refused
 from . import limits
-from .junit import read_junit
+from .junit import FindOrigin, read_junit
 from .results import Report
 from .scan import NotJUnit
 
+ORIGINS = ".flakeward-origins"  # In an upload's zip: where each report's paths start, which only CI can see.
 _ENDINGS = (".xml", ".xml.gz", ".zip")
-_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError)
+_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError, TypeError)
 
 
 class TooLarge(Refused):
@@ -38,14 +44,36 @@ def read_paths(paths: Iterable[Path]) -> list[Report]:
                 reports += _some(str(path), reader.read_folder(path))
             else:
                 with path.open("rb") as stream:
-                    reports += reader.read(str(path), stream)
+                    reports += reader.read(str(path), stream, _on_disk(path))
         except OSError as error:
             raise Refused(f"{error.filename} cannot be read: {error.strerror}. Check the path.") from None
     return reports
 
 
 def read_stream(name: str, stream: IO[bytes], most_bytes: int = 0) -> list[Report]:
-    return _Reader(most_bytes).read(name, stream)
+    return _Reader(most_bytes).read(name, stream, lambda *_: Origin())
+
+
+def _on_disk(file: Path) -> FindOrigin:
+    here = Path.cwd()
+    root = _root_of(here)
+    return lambda _, paths: discover(root, here, file.parent, paths) if root else Origin()
+
+
+@lru_cache(maxsize=1)
+def _root_of(folder: Path) -> Path | None:
+    return find_root(folder, os.environ)
+
+
+def packed_origins(reports: Iterable[Report]) -> str:
+    return json.dumps({report.digest.hex(): report.origin for report in reports})
+
+
+def _as_packed(archive: zipfile.ZipFile) -> FindOrigin:
+    with archive.open(ORIGINS) as member:
+        packed = json.loads(member.read(limits.TAG_BYTES))
+    origins = {digest: Origin(root + "", folder + "") for digest, (root, folder) in dict(packed).items()}
+    return lambda digest, _: origins.get(digest.hex(), Origin())
 
 
 def report_files(folder: Path) -> list[Path]:
@@ -86,38 +114,40 @@ class _Reader:
     def read_folder(self, folder: Path) -> Iterator[Report]:
         for path in report_files(folder):
             with path.open("rb") as stream:
-                yield from self._read_member(str(path), stream, may_be_zip=True)
+                yield from self._read_member(str(path), stream, _on_disk(path), may_be_zip=True)
 
-    def read(self, name: str, stream: IO[bytes], may_be_zip: bool = True) -> list[Report]:
+    def read(self, name: str, stream: IO[bytes], origin: FindOrigin, may_be_zip: bool = True) -> list[Report]:
         try:
             magic = stream.read(2)
             stream.seek(0)
             if magic == b"PK" and may_be_zip:
-                return _some(name, self._read_zip(name, stream))
-            return [self._read_xml(name, gzip.GzipFile(fileobj=stream, mode="rb") if magic == b"\x1f\x8b" else stream)]
+                return _some(name, self._read_zip(name, stream, origin))
+            xml = gzip.GzipFile(fileobj=stream, mode="rb") if magic == b"\x1f\x8b" else stream
+            return [self._read_xml(name, xml, origin)]
         except _DAMAGED as error:
             raise Refused(f"{name} cannot be unpacked ({error}). Pack it again, without a password.") from None
 
-    def _read_zip(self, name: str, stream: IO[bytes]) -> Iterator[Report]:
+    def _read_zip(self, name: str, stream: IO[bytes], origin: FindOrigin) -> Iterator[Report]:
         with zipfile.ZipFile(stream) as archive:
             entries = archive.infolist()
             if len(entries) > limits.ZIP_ENTRIES:
                 raise Refused(f"{name} has over {limits.ZIP_ENTRIES:,} entries. Pack only the reports.")
+            origin = _as_packed(archive) if ORIGINS in archive.namelist() else origin
             for entry in sorted(entries, key=lambda entry: entry.filename):
                 if not _may_be_report(entry.filename):
                     continue
                 if entry.filename.lower().endswith(".zip"):
                     raise Refused(f"{name} holds another zip, {entry.filename}. Send that one by itself.")
                 with archive.open(entry) as member:
-                    yield from self._read_member(f"{entry.filename} in {name}", member, may_be_zip=False)
+                    yield from self._read_member(f"{entry.filename} in {name}", member, origin, may_be_zip=False)
 
-    def _read_member(self, name: str, stream: IO[bytes], may_be_zip: bool) -> list[Report]:
+    def _read_member(self, name: str, stream: IO[bytes], origin: FindOrigin, may_be_zip: bool) -> list[Report]:
         try:
-            return self.read(name, stream, may_be_zip)
+            return self.read(name, stream, origin, may_be_zip)
         except (NotJUnit, NoReports):  # Result folders also hold coverage.xml and the like.
             return []
 
-    def _read_xml(self, name: str, stream: IO[bytes] | gzip.GzipFile) -> Report:
+    def _read_xml(self, name: str, stream: IO[bytes] | gzip.GzipFile, origin: FindOrigin) -> Report:
         def read(size: int) -> bytes:
             chunk = stream.read(size)
             self._bytes_left -= len(chunk)
@@ -127,7 +157,7 @@ class _Reader:
             return chunk
 
         try:
-            report = read_junit(read)
+            report = read_junit(read, origin)
             self._tests += report.counts.tests
             if self._tests > limits.TEST_CASES:
                 raise Refused(f"takes the upload past {limits.TEST_CASES:,} tests. Send it in smaller parts.")

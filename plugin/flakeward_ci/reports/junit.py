@@ -5,20 +5,24 @@ from __future__ import annotations
 import re
 import zlib
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import isfinite
 
 from .. import errors
-from ..identity import Test, clean_path, is_python, locate_python
+from ..identity import stem
+from ..origin import Origin
 from ..refusal import Refused
+from ..spelling import clean_name, may_need_cleaning
 from . import limits
+from .locating import locate, relative_paths
 from .results import Failure, Report, Suite
 from .scan import FINAL_TAGS, Document, Group, Mark, Read, SuiteElement, scan
 
 # These never write a retry, so a repeated name is another test with the same title.
 _RUNNERS_WITHOUT_RETRIES = {"Mocha Tests", "jest tests", "vitest tests"}
-_TIMESTAMP = re.compile(r"[-_ ]?(\d{14}|\d{4}-\d\d-\d\d[T _]\d\d[:-]\d\d\S*)$")
+FindOrigin = Callable[[bytes, tuple[str, ...]], Origin]  # Given a report's digest, and some of its paths.
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 
 
@@ -69,21 +73,22 @@ class _Tests:
         self.unusual |= other.unusual | joined
 
 
-def read_junit(read: Read) -> Report:
+def read_junit(read: Read, find_origin: FindOrigin) -> Report:
     document = scan(read)
+    origin = find_origin(document.digest, () if document.folder else relative_paths(document))
+    origin = origin._replace(folder=document.folder or origin.folder)
     # Equal names are retries within equally named suites of one host, and different tests elsewhere.
-    by_origin: defaultdict[tuple[Suite, tuple[str, ...], str], _Tests] = defaultdict(_Tests)
+    by_source: defaultdict[tuple[Suite, tuple[str, ...], str], _Tests] = defaultdict(_Tests)
     retries = document.root.get("name") not in _RUNNERS_WITHOUT_RETRIES
     for element in document.suites:
         for group in element.names:
-            suite, tests = _read_group(document, element, group, retries)
-            origin = suite, element.path, element.attributes.get("hostname", "")
-            by_origin[origin].absorb(tests, as_retry=retries)
-    report = Report(document.digest)
+            suite, tests = _read_group(document, element, group, origin, retries)
+            by_source[suite, element.path, element.attributes.get("hostname", "")].absorb(tests, as_retry=retries)
+    report = Report(document.digest, origin)
     report.seconds = sum(_number(e.attributes.get("time", "")) for e in document.suites if len(e.path) == 1)
     by_suite: dict[Suite, _Tests] = {}
     kinds: Counter[str] = Counter()
-    for (suite, _, _), tests in by_origin.items():
+    for (suite, _, _), tests in by_source.items():
         report.counts.tests += len(tests.names)
         kinds.update(outcome.kind for outcome in tests.unusual.values())
         if by_suite.setdefault(suite, tests) is not tests:
@@ -93,17 +98,16 @@ def read_junit(read: Read) -> Report:
     counts.failed, counts.flaky, counts.skipped = kinds["failed"], kinds["flaky"], kinds["skipped"]
     counts.passed = counts.tests - counts.failed - counts.flaky - counts.skipped
     for suite, tests in by_suite.items():
-        _add_suite(report, suite, tests)
+        _add_suite(report, suite, _cleaned(tests) if may_need_cleaning(tests.names) else tests)
     return report
 
 
-def _read_group(document: Document, element: SuiteElement, group: Group, retries: bool) -> tuple[Suite, _Tests]:
+def _read_group(
+    document: Document, element: SuiteElement, group: Group, origin: Origin, retries: bool
+) -> tuple[Suite, _Tests]:
     names, marks = element.names[group], element.marks.get(group, {})
-    suite_name = element.path[-1] if element.path else ""
-    by_pytest = suite_name == "pytest" or document.root.get("name") == "pytest tests"
-    file = group[1] or element.attributes.get("file", "")
-    suite, python = _locate(group[0] or "", file, suite_name, by_pytest)
-    if max(map(len, [*names, *suite])) > limits.NAME_LENGTH:
+    suite, python = locate(document, element, group, origin)
+    if max(map(len, [*names, suite.name, suite.file])) > limits.NAME_LENGTH:
         raise Refused(f"has a test name of over {limits.NAME_LENGTH:,} characters. Give that test a short id.")
     if project := _playwright_project(document, element, group):
         names = [name and f"{name}[{project}]" for name in names]
@@ -123,14 +127,6 @@ def _read_group(document: Document, element: SuiteElement, group: Group, retries
     tests.names.pop("", None)
     tests.unusual.pop("", None)
     return suite, tests
-
-
-@lru_cache(maxsize=65536)
-def _locate(classname: str, file: str, suite_name: str, by_pytest: bool) -> tuple[Suite, bool]:
-    file = clean_path(file) if file.strip(".") != "py" else ""  # xmlrunner writes ".py" for none.
-    if classname and (by_pytest or is_python(classname, file)):
-        return locate_python(classname, file), True
-    return (classname or _TIMESTAMP.sub("", suite_name) or "tests", file), by_pytest
 
 
 def _playwright_project(document: Document, element: SuiteElement, group: Group) -> str:
@@ -181,15 +177,38 @@ def _worst(outcomes: list[_Outcome]) -> _Outcome:
     return min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.kind))
 
 
+def _cleaned(tests: _Tests) -> _Tests:
+    """Cases that differ only in an object's address are one test, and no retries: if one fails, the test has failed."""
+    outcomes: defaultdict[str, list[_Outcome]] = defaultdict(list)
+    for name in tests.names:
+        outcomes[clean_name(name)].append(tests.unusual.get(name, _PASSED))
+    worst = {name: _worst(found) for name, found in outcomes.items()}
+    return _Tests(dict.fromkeys(worst), {name: outcome for name, outcome in worst.items() if outcome is not _PASSED})
+
+
 def _add_suite(report: Report, suite: Suite, tests: _Tests) -> None:
+    failures = []
     for name, outcome in tests.unusual.items():
         if outcome.failed_tries:
-            report.failures.append(_failure(Test(name, *suite), outcome))
+            failures.append(_failure(suite, name, outcome))
         elif not outcome.passed:
             report.skipped.setdefault(suite, {})[name] = _skip_reason(outcome.skip_reason)
             del tests.names[name]
+    report.failures += _own_failures(failures, tests)
     if tests.names:
         report.ran[suite] = list(tests.names)
+
+
+def _own_failures(failures: list[Failure], tests: _Tests) -> list[Failure]:
+    """Go fails a test whenever one of its subtests fails. With no error of its own, that is no second failure."""
+    below: dict[str, bool] = {}  # For each name above a failure: whether all the failures below it passed on a retry.
+    for failure in (failure for failure in failures if "/" in failure.name and stem(failure.name) != failure.name):
+        above = [failure.name[:at] for at, letter in enumerate(failure.name) if letter == "/"]
+        failure.passed_prefixes = tuple(name for name in above if name in tests.names and name not in tests.unusual)
+        below.update({name: below.get(name, True) and failure.passed for name in above})
+    echoes = (f for f in failures if f.name in below and f.signature in ("", "Failed"))
+    explained = {echo.name for echo in echoes if echo.passed or not below[echo.name]}
+    return [failure for failure in failures if failure.name not in explained]
 
 
 @lru_cache(maxsize=1024)
@@ -197,10 +216,10 @@ def _skip_reason(text: str) -> str:
     return errors.describe(text, "", "").headline
 
 
-def _failure(test: Test, outcome: _Outcome) -> Failure:
-    failure = Failure(test, outcome.failed_tries, outcome.passed)
+def _failure(suite: Suite, name: str, outcome: _Outcome) -> Failure:
+    failure = Failure(suite, name, outcome.failed_tries, outcome.passed)
     if mark := outcome.error:
-        failure.headline, failure.signature, detail = errors.describe(mark.message, mark.text, test.name)
+        failure.headline, failure.signature, detail = errors.describe(mark.message, mark.text, name)
         failure.packed_detail = zlib.compress(detail.encode(), 1)
         failure.seconds = _number(mark.seconds)
     return failure

@@ -5,23 +5,41 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..identity import Test
+from ..origin import Origin
 
-Suite = tuple[str, str]  # Its name and file.
+
+class Suite(NamedTuple):
+    """The fields that a group of tests share."""
+
+    name: str
+    file: str = ""
+    local: str = ""
+    rooted: bool = False  # Whether the file is known to be given from the repository's root.
+
+    def test(self, name: str) -> Test:
+        return Test(name, self.name, self.file, self.local)
 
 
 @dataclass
 class Failure:
     """A test that failed at least one try."""
 
-    test: Test
+    suite: Suite
+    name: str
     tries: int
     passed: bool
     headline: str = ""
     signature: str = ""
     packed_detail: bytes = zlib.compress(b"")
     seconds: float = 0
+    passed_prefixes: tuple[str, ...] = ()  # Tests that passed, and whose name is this one's up to a slash.
+
+    @property
+    def test(self) -> Test:
+        return self.suite.test(self.name)
 
 
 @dataclass
@@ -42,6 +60,7 @@ class Report:
     """One XML file. Names are grouped by suite, because nearly all of them are plain passes."""
 
     digest: bytes = b""
+    origin: Origin = field(default_factory=Origin)
     ran: dict[Suite, list[str]] = field(default_factory=dict)
     skipped: dict[Suite, dict[str, str]] = field(default_factory=dict)  # With the reason.
     failures: list[Failure] = field(default_factory=list)

@@ -12,6 +12,7 @@ from typing import Optional
 from xml.parsers import expat
 
 from ..errors import DETAIL_LENGTH, shorten
+from ..origin import FOLDER_PROPERTY
 from ..refusal import Refused
 from . import limits
 
@@ -58,6 +59,7 @@ class Document:
     root: dict[str, str]
     suites: list[SuiteElement]
     digest: bytes
+    folder: str  # Where the runner ran, if the report says so.
 
 
 def scan(read: Read) -> Document:
@@ -85,7 +87,7 @@ def scan(read: Read) -> Document:
         raise Refused(f"{state}. Let the test runner finish writing it, then send it again.") from None
     # The parser and the scanner refer to each other, and would keep every name until the next garbage collection.
     parser.StartElementHandler = parser.EndElementHandler = None
-    return Document(scanner.root, scanner.suites, digest.digest())
+    return Document(scanner.root, scanner.suites, digest.digest(), scanner.folder)
 
 
 def _refuse_declarations(_name: str, _system: str | None, _public: str | None, has_declarations: bool) -> None:
@@ -120,6 +122,7 @@ class _Scanner:
 
     def __init__(self, parser: expat.XMLParserType) -> None:
         self.root: dict[str, str] = {}
+        self.folder = ""
         self.suites = [SuiteElement((), {})]
         self._open = [self.suites[0]]
         self._names = self.suites[0].names
@@ -155,6 +158,8 @@ class _Scanner:
                 self.suites.append(SuiteElement((*self._open[-1].path, attributes.get("name", "")), attributes))
                 self._open.append(self.suites[-1])
                 self._names = self.suites[-1].names
+            elif tag == "property" and attributes.get("name") == FOLDER_PROPERTY:
+                self.folder = attributes.get("value", "")
         elif tag == "skipped" or tag in FINAL_TAGS or tag in RETRY_TAGS:
             self._mark = self._add_mark(self._case, tag, attributes.get("message", ""))
             self._parser.CharacterDataHandler = self._text

@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
+import os
+
 import pytest
 
 from flakeward_ci import errors
-from flakeward_ci.disabled import SKIP_REASON, Ruling, Shield
+from flakeward_ci.checkout import find_root, origin_in
+from flakeward_ci.disabled import SKIP_REASON, DisabledList, Ruling
+from flakeward_ci.origin import FOLDER_PROPERTY
 from pytest_flakeward.recording import error_of, test_of
 
 
-class Shielding:
-    def __init__(self, config: pytest.Config, shield: Shield, reruns: int) -> None:
-        self.shield, self.reruns = shield, reruns
+class Obeying:
+    def __init__(self, config: pytest.Config, disabled: DisabledList, reruns: int) -> None:
+        self.disabled, self.reruns = disabled, reruns
+        folder = config.rootpath.resolve()
+        self.origin = origin_in(folder, find_root(folder, os.environ))
         self.rulings: dict[str, Ruling] = {}
         self._config = config
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
+        # pytest's own JUnit file may reach the bot too, as an artifact, and must name the same tests.
+        for plugin in self._config.pluginmanager.get_plugins() if self.origin.folder else ():
+            if type(plugin).__name__ == "LogXML" and hasattr(plugin, "add_global_property"):
+                plugin.add_global_property(FOLDER_PROPERTY, self.origin.folder)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        families = self.shield.families
-        candidates = [(item, test_of(item.nodeid)) for item in items if item.name.partition("[")[0] in families]
+        concerns = self.disabled.may_concern
+        candidates = [(item, test_of(item.nodeid, self.origin)) for item in items if concerns(item.name)]
         if self.reruns:
-            self._repeat(
-                items, [item for item, test in candidates if self.shield.holds(test) or self.shield.being_fixed(test)]
-            )
+            self._repeat(items, [item for item, test in candidates if self.disabled.decide(test, "").entry])
             return
         for item, test in candidates:
-            holds = self.shield.holds(test)
-            if holds and holds[0].mode == "skip":
-                item.add_marker(pytest.mark.skip(reason=f"{SKIP_REASON} {holds[0].url}"))
+            if (entry := self.disabled.in_force(test)) and entry.mode == "skip":
+                item.add_marker(pytest.mark.skip(reason=f"{SKIP_REASON} {entry.link}"))
 
     def _repeat(self, items: list[pytest.Item], disabled: list[pytest.Item]) -> None:
         chosen = set(disabled)
@@ -60,10 +67,12 @@ class Shielding:
     def _excuses(self, report: pytest.TestReport) -> bool:
         if self.reruns:
             return True
-        test = test_of(report.nodeid)
-        if not (self.shield.holds(test) or self.shield.being_fixed(test)):
+        test = test_of(report.nodeid, self.origin)
+        if not self.disabled.may_concern(test.name):
             return False
-        ruling = self.shield.rule_on(test, errors.describe(*error_of(report), test.name).signature)
+        ruling = self.disabled.decide(test, errors.describe(*error_of(report), test.name).signature)
+        if not ruling.entry:
+            return False
         if self.rulings.get(report.nodeid, ruling).excused or not ruling.excused:
             self.rulings[report.nodeid] = ruling
         return ruling.excused

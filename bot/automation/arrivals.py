@@ -1,0 +1,90 @@
+"""What follows when jobs are stored: receipts, comments, new verdicts, and what those call for."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from bot.automation import acting, mass_failures, moves
+from bot.core.context import Repo
+from bot.core.tasks import CommentOnPull, Judge, Publish, enqueue
+from bot.disables import lookup, receipts
+from bot.history.judging import judge_tests
+from bot.ingest.recording import LIVE_WITHIN, Arrival, Recorded, Recorder
+from bot.rules.disables.policy import Decision
+from storage import catalog, pulls, reports
+from storage.database import StorageError
+
+log = logging.getLogger(__name__)
+_JUDGED_AT_ONCE = 250
+
+
+@contextmanager
+def recording(repo: Repo, quiet: bool = False) -> Iterator[Recorder]:
+    """One transaction for any number of jobs, which acts on them as it ends. A fault in that never loses the jobs."""
+    with repo.db.transaction():
+        recorder = Recorder(repo)
+        yield recorder
+        recorded = recorder.finish()
+        with _contained(repo, "checking what the jobs obeyed"):
+            _follow_up(repo, recorded.arrivals)
+        with _contained(repo, "judging", to_judge=recorded.to_judge):
+            judge_and_act(repo, recorded, quiet)
+
+
+@contextmanager
+def _contained(repo: Repo, doing: str, to_judge: Sequence[int] = ()) -> Iterator[None]:
+    try:
+        with repo.db.savepoint():
+            yield
+    except StorageError:
+        raise
+    except Exception:
+        log.exception("%s: the reports are stored, but %s failed", repo.name, doing)
+        _judge_later(repo, to_judge)
+
+
+def _judge_later(repo: Repo, test_ids: Sequence[int]) -> None:
+    for start in range(0, len(test_ids), _JUDGED_AT_ONCE):
+        enqueue(repo, Judge(repo.id, list(test_ids[start : start + _JUDGED_AT_ONCE])))
+
+
+def _follow_up(repo: Repo, arrivals: Sequence[Arrival]) -> None:
+    quarantines = lookup.all_quarantines(repo) if arrivals else []
+    # New tests can change what an entry covers.
+    if quarantines and repo.settings.publish_branch and repo.is_first_time(catalog.version(repo.db, repo.id)):
+        enqueue(repo, Publish(repo.id))
+    for arrival in arrivals:
+        job, config, results, trunk = arrival
+        if not config.isolated:
+            receipts.check(repo, arrival, quarantines)
+        if trunk and quarantines and not config.isolated:
+            moves.look_for_moves(repo, config, quarantines)
+        pull = pulls.get(repo.db, repo.id, job.pr) if job.pr else None
+        if pull and (pull.commented or pull.fixes or any(not row.passed for row in results.failures.values())):
+            # A pull request's jobs end close together, and one comment serves them all.
+            enqueue(repo, CommentOnPull(repo.id, job.pr), delay=10)
+
+
+def judge_and_act(repo: Repo, recorded: Recorded, quiet: bool = False) -> list[Decision]:
+    """Returns what was decided, for the backtest to print."""
+    live = not quiet and repo.now() - recorded.latest <= LIVE_WITHIN  # Imported history is no news.
+    for signature in recorded.mass_failures if live else ():
+        mass_failures.tell(repo, signature)
+    # When a commit breaks everything, people need Slack most. It must not wait for thousands of verdicts.
+    now = _JUDGED_AT_ONCE if live and repo.bot.is_serving else len(recorded.to_judge)
+    _judge_later(repo, recorded.to_judge[now:])
+    judged = judge_tests(repo, recorded.to_judge[:now], recorded.latest)
+    return acting.act(repo, judged) if live and judged else []
+
+
+def do_judging(repo: Repo, task: Judge) -> None:
+    """If this fails, each half is tried by itself, so that one test's fault holds up no other test's verdict."""
+    try:
+        with repo.db.transaction():
+            judged = judge_tests(repo, task.test_ids, reports.newest_at(repo.db, repo.id) or repo.now())
+            acting.act(repo, {} if task.quiet else judged)
+    except Exception:
+        if not (half := len(task.test_ids) // 2):
+            raise
+        for test_ids in (task.test_ids[:half], task.test_ids[half:]):
+            enqueue(repo, Judge(repo.id, test_ids, task.quiet))

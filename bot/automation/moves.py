@@ -1,0 +1,81 @@
+"""Notices that a disabled test has moved to another file, and carries its disable and its history over if asked."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from pyroaring import BitMap
+
+from bot.core import posts
+from bot.core.context import Repo
+from bot.core.tasks import Judge, enqueue
+from bot.disables import changing, lookup
+from bot.history import selecting, skips
+from bot.messages import moves as say
+from bot.messages.parts import Message
+from bot.rules.commands.intents import CarryOver
+from bot.rules.disables.changes import Actor, Change
+from bot.rules.disables.plans import Step
+from bot.rules.disables.quarantine import Quarantine
+from bot.rules.durations import DAY
+from bot.rules.moves import moves_of
+from flakeward_ci.identity import Test
+from flakeward_ci.refusal import Refused
+from storage import catalog, reports, rounds, sets
+from storage.reports import Configuration, ReportRow
+
+_ROUNDS_COMPARED = 3
+
+
+def look_for_moves(repo: Repo, config: Configuration, quarantines: Sequence[Quarantine]) -> None:
+    for commit, vanished, appeared in _differences(repo, config):
+        gone = [(q, ids) for q in quarantines if (ids := [i for i in q.selection.tests if i in vanished])]
+        by_name: defaultdict[str, dict[int, Test]] = defaultdict(dict)
+        for test_id, test in selecting.tests_by_id(repo, appeared if gone else ()).items():
+            by_name[test.name][test_id] = test
+        found = [(q, move) for q, ids in gone for move in moves_of(q, ids, by_name)]
+        # Every configuration sees the same move.
+        if news := [(q, move) for q, move in found if repo.is_first_time("moved", move.issue_id, move.old, move.new)]:
+            posts.announce(repo, say.moved(news, commit), selecting.thread_of(repo, tuple(m.old for _, m in news)))
+
+
+def _differences(repo: Repo, config: Configuration) -> Iterator[tuple[str, BitMap, BitMap]]:
+    """The latest commits in which some tests vanished and others appeared, with those tests."""
+    latest = rounds.latest(repo.db, config.id, 0, _ROUNDS_COMPARED)
+    by_commit: dict[str, list[ReportRow]] = {commit: [] for _, commit, *_ in latest}
+    for report in reports.on_trunk(repo.db, repo.id, config.id, latest[0][0]) if len(by_commit) > 1 else ():
+        by_commit.get(report.sha, []).append(report)
+    for (_, before), (commit, after) in pairwise(by_commit.items()):
+        # Until all its shards are in, a test that is missing may be in one of the others.
+        complete = len(after) >= len(before) or commit != latest[-1][1]
+        set_ids = [{set_id for r in group for set_id in (r.ran, r.skipped)} for group in (before, after)]
+        if complete and set_ids[0] != set_ids[1]:
+            old, new = (BitMap().union(*(sets.get(repo.db, set_id) for set_id in ids)) for ids in set_ids)
+            if (vanished := old - new) and (appeared := new - old):
+                yield commit, vanished, appeared
+
+
+def carry_over(repo: Repo, actor: Actor, intent: CarryOver) -> Message:
+    quarantines = {(q.issue.id, q.entry.selector): q for q in lookup.all_quarantines(repo)}
+    known = selecting.tests_by_id(repo, [i for move in intent.moves for pair in move.ids for i in pair])
+    moves = [m for m in intent.moves if (m.issue_id, m.old) in quarantines and known.keys() >= {*m.ids[0]}]
+    if not moves:
+        raise Refused("Since that message, the test has been enabled, or has been carried over already.")
+    planner = lookup.planner(repo, [selector for move in moves for selector in (move.old, move.new)])
+    pairs = {old_id: new_id for move in moves for old_id, new_id in move.ids if known.keys() >= {old_id, new_id}}
+    present = skips.present(repo, (reports.newest_at(repo.db, repo.id) or 0) - DAY)
+    steps: list[Step] = []
+    for move in moves:
+        old = quarantines[move.issue_id, move.old]
+        if not old.selection.tests.keys() >= {new_id for _, new_id in move.ids}:  # An entry with no file still fits.
+            steps += planner.disable(move.new, old.entry.platforms, old.issue.listing.terms, old.errors)
+            # The old entry stays while it covers a test that has not moved.
+            if not any(test_id in present and test_id not in pairs for test_id in old.selection.tests):
+                steps += planner.narrow([old], ())
+    for old_id, new_id in pairs.items():
+        catalog.merge(repo.db, repo.id, old_id, new_id)
+    enqueue(repo, Judge(repo.id, sorted(set(pairs.values()))))
+    reason = say.reason(moves)
+    return changing.commit(
+        repo, Change(repo.now(), actor, "move", reason, tests=tuple({m.new: 0 for m in moves})), steps
+    )

@@ -1,0 +1,52 @@
+"""Says what is really so after a change, where that is not just what was asked for."""
+
+from collections.abc import Sequence
+
+from bot.core.context import Repo
+from bot.disables import lookup
+from bot.history.selecting import selected
+from bot.history.trunk import Histories, tags_of
+from bot.messages import changes as say
+from bot.messages.parts import Part
+from bot.rules.disables.changes import FLAKEWARD, Change
+from bot.rules.disables.quarantine import Quarantine, in_force
+from bot.rules.selection import Selection
+
+
+def effects(repo: Repo, change: Change) -> list[Part]:
+    unread = [say.LIST_UNREAD] if change.action == "disable" and not repo.state.list_read_at else []
+    if len(change.tests) != 1:
+        return [*unread]
+    selection = selected(repo, change.tests[0]) if change.kind == "tests" else Selection(change.tests[0])
+    quarantines = lookup.quarantines_on(repo, selection, change.kind)
+    asked_for = [(q.entry.platforms, q.terms) for q in quarantines] == [(change.platforms, change.terms)]
+    parts: list[Part] = [] if change.action == "disable" and asked_for and change.id else [say.now_stands(quarantines)]
+    if change.kind != "tests":
+        return parts + unread
+    for platform in change.platforms or [""] if change.action in ("disable", "enable") else ():
+        tags = tags_of(repo, platform) if platform else repo.platforms.names
+        held = in_force(_covering(quarantines, selection), selection.example, tags)
+        if held and (change.action == "enable" or (change.terms and held.terms.mode != change.terms.mode)):
+            parts.append(say.still_held(selection.selector, platform, tags, held))
+    if change.action == "disable" and change.actor != FLAKEWARD:
+        parts += _reach(repo, selection, change, quarantines)
+    return parts + unread
+
+
+def _covering(quarantines: Sequence[Quarantine], selection: Selection) -> list[Quarantine]:
+    """Those that disable all of the selected tests, and not only one parameter."""
+    return [q for q in quarantines if selection.meant.keys() <= q.selection.tests.keys()]
+
+
+def _reach(repo: Repo, selection: Selection, change: Change, quarantines: Sequence[Quarantine]) -> list[Part]:
+    ids = list(selection.tests)[:5]
+    if not ids:
+        return [say.never_seen(selection.selector)]
+    histories = Histories(repo, repo.now())
+    jobs = [config.tags for config in histories.configs.values() if any(histories.runs_of(config.id, i) for i in ids)]
+    seen = sorted(set().union(*jobs))
+    if seen and (unseen := tuple(platform for platform in change.platforms if platform not in seen)):
+        return [say.never_ran_on(unseen, seen)]
+    deciding = [in_force(_covering(quarantines, selection), selection.example, tags) for tags in jobs]
+    nowhere = jobs and all(held and held.terms.mode == "skip" for held in deciding)
+    return [say.runs_nowhere(selection.selector)] if nowhere else []

@@ -1,0 +1,87 @@
+"""Resolves a selector to the known tests that it matches, and an id to its test."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import inf
+
+from bot.core.context import Repo
+from bot.rules.selection import Selection, select
+from flakeward_ci.identity import Selector, Test, cleaned, last_part, stem
+from storage import catalog
+from storage.catalog import TestRow, Version
+
+_MOST_CACHED = 100_000
+_MOST_NEW_TESTS = 20_000  # With more, starting afresh is quicker than finding what they outdate.
+
+
+@dataclass
+class _Resolved:
+    version: Version
+    selections: dict[tuple[Selector, float], Selection] = field(default_factory=dict)
+    tests: dict[int, Test] = field(default_factory=dict)
+
+
+@dataclass
+class _Latest:
+    """Threads may see different versions of the catalog, so an outdated cache is replaced, and never changed."""
+
+    resolved: _Resolved = field(default_factory=lambda: _Resolved(Version(-1, 0)))
+
+
+def _cache(repo: Repo) -> _Resolved:
+    latest, version = repo.db.cache(_Latest, repo.id), catalog.version(repo.db, repo.id)
+    old = latest.resolved
+    if old.version == version and max(len(old.selections), len(old.tests)) < _MOST_CACHED:
+        return old
+    new = _Resolved(version)
+    if old.version.changes == version.changes and 0 < version.newest_id - old.version.newest_id < _MOST_NEW_TESTS:
+        added = [row.test for row in catalog.newer_than(repo.db, repo.id, old.version.newest_id)]
+        stems = {stem(test.name) for test in added}
+        new.tests = old.tests.copy()
+        new.selections = {key: kept for key, kept in old.selections.copy().items() if _stands(key[0], stems, added)}
+    # While a write is under way, other threads still see the older version, and must not push the newer one out.
+    if version >= old.version:
+        latest.resolved = new
+    return new if version >= old.version else old
+
+
+def _stands(selector: Selector, new_stems: set[str], new_tests: list[Test]) -> bool:
+    """Whether the new tests leave what the selector selects as it was."""
+    name = cleaned(selector).name
+    return stem(name) not in new_stems if name else not any(map(selector.matches, new_tests))
+
+
+class Selections:
+    """Call it with a selector, and the time when that was written. It stays true until the catalog next changes."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo, self._cached = repo, _cache(repo).selections
+
+    def __call__(self, selector: Selector, written_at: float = inf) -> Selection:
+        if (found := self._cached.get((selector, written_at))) is None:
+            found = self._cached[selector, written_at] = select(selector, written_at, self._near(cleaned(selector)))
+        return found
+
+    def _near(self, selector: Selector) -> list[TestRow]:
+        db, repo_id = self._repo.db, self._repo.id
+        if selector.name:
+            return catalog.family(db, repo_id, selector.name)
+        suites = catalog.suites_like(db, repo_id, last_part(selector.suite), selector.file)
+        return catalog.of_suites(db, repo_id, [row.id for row in suites])
+
+
+def selected(repo: Repo, selector: Selector) -> Selection:
+    return Selections(repo)(selector)
+
+
+def thread_of(repo: Repo, selectors: tuple[Selector, ...]) -> int | None:
+    """The key of the Slack thread for news about these, if they are one."""
+    return min(selected(repo, selectors[0]).keys) if len(selectors) == 1 else None
+
+
+def tests_by_id(repo: Repo, test_ids: Iterable[int]) -> dict[int, Test]:
+    """In the order of the ids."""
+    wanted, cached = list(test_ids), _cache(repo).tests
+    if missing := [test_id for test_id in wanted if test_id not in cached]:
+        cached.update({row.id: row.test for row in catalog.by_ids(repo.db, repo.id, missing)})
+    return {test_id: cached[test_id] for test_id in wanted if test_id in cached}

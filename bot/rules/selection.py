@@ -1,0 +1,104 @@
+"""A selector, with the known tests that it matches. Two selectors are compared through those tests."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from flakeward_ci.identity import Selector, Test, cleaned, family, place, stand_in_id, stem, stems
+from flakeward_ci.spelling import is_absolute
+
+IN_FULL = ("suite", "file")
+
+
+class Selection(NamedTuple):
+    selector: Selector
+    tests: Mapping[int, Test] = {}  # By id. It is empty for a job, and for a test that no report has held.
+    exact: tuple[str, ...] = ()  # See `Selector.matches`.
+    # Other spellings of the same tests, for jobs that give another path or cannot disable a whole class.
+    respellings: Sequence[Selector] = ()
+
+    @classmethod
+    def of(cls, test_id: int, test: Test) -> "Selection":
+        return cls(test.selector, {test_id: test}, IN_FULL)
+
+    @property
+    def meant(self) -> Mapping[int, Test]:
+        """The one test that is spelled just so, without its subtests; or, if there is none, all of them."""
+        return {i: test for i, test in self.tests.items() if test.selector == cleaned(self.selector)} or self.tests
+
+    @property
+    def example(self) -> Test:
+        """One test that it means. Where none is known, that is the test as a report would give it."""
+        return next(iter(self.meant.values()), Test(*cleaned(self.selector)))
+
+    @property
+    def keys(self) -> list[int]:
+        """What a claim or a snooze is stored under."""
+        return list(self.meant) or [stand_in_id(self.selector.name or self.selector.label)]
+
+    @property
+    def stems(self) -> set[str]:
+        """Any selector that overlaps this one has one of these stems. A class's or a file's is empty."""
+        return {"", *stems([self.selector]), *(stem(test.name) for test in self.tests.values())}
+
+    def at_least(self, exact: Collection[str]) -> "Selection":
+        """The same, where these fields are known from elsewhere to be spelled in full."""
+        if all(field in self.exact for field in exact):
+            return self
+        both = tuple(field for field in IN_FULL if field in (*exact, *self.exact))
+        tests = {test_id: test for test_id, test in self.tests.items() if self.selector.matches(test, both)}
+        return Selection(self.selector, tests, both, self.respellings if tests == self.tests else ())
+
+    def matches(self, test: Test) -> bool:
+        return self.selector.matches(test, self.exact)
+
+    def overlaps(self, other: "Selection") -> bool:
+        if self.tests and other.tests:
+            return not self.tests.keys().isdisjoint(other.tests.keys())
+        return self.matches(other.example) or other.matches(self.example)
+
+    def is_same(self, other: "Selection") -> bool:
+        """Whether one could stand for the other without changing what CI does."""
+        mine, theirs = cleaned(self.selector), cleaned(other.selector)
+        if mine.name != theirs.name or bool(mine.suite) != bool(theirs.suite) or not self.overlaps(other):
+            return False
+        return self.tests.keys() == other.tests.keys() and (bool(mine.name) or mine.suite == theirs.suite)
+
+    def takes_in(self, other: "Selection") -> bool:
+        """Whether enabling this lifts the other. Enabling one parameter does not lift a disable of the whole test."""
+        mine, theirs = cleaned(self.selector), cleaned(other.selector)
+        if mine.name:
+            return bool(theirs.name) and Selector(mine.name).matches(Test(theirs.name)) and self.overlaps(other)
+        return self.overlaps(other) and (bool(theirs.name) or not mine.suite or theirs.suite.startswith(mine.suite))
+
+
+# Given a selector and when it was written.
+Select = Callable[[Selector, float], Selection]
+
+
+def select(selector: Selector, written_at: float, near: Iterable[tuple[int, Test, bool, float | None]]) -> Selection:
+    """`near` holds every test with a like name: its id, the test, whether trunk has it, and when it was rooted."""
+    rows, (name, suite, file) = list(near), cleaned(selector)
+    loose = {test_id: test for test_id, test, _, _ in rows if selector.matches(test)}
+    trunk = {test_id: (test, rooted_at) for test_id, test, on_trunk, rooted_at in rows if on_trunk}
+    spelled = [trunk[test_id] for test_id in loose if test_id in trunk]
+    # Before paths were given from the root, the same path may have meant a test in any package.
+    at_that_path = any(test.file == file and since is not None and since <= written_at for test, since in spelled)
+    exact = ("suite",) * any(test.suite == suite for test, _ in spelled) + ("file",) * at_that_path
+    tests = {test_id: test for test_id, test in loose.items() if selector.matches(test, exact)} if exact else loose
+    others = (test for test_id, (test, _) in trunk.items() if test_id not in tests)
+    return Selection(selector, tests, exact, _respellings(name, file, (tests[i] for i in tests if i in trunk), others))
+
+
+def _respellings(name: str, file: str, tests: Iterable[Test], others: Iterable[Test]) -> list[Selector]:
+    taken: defaultdict[str, set[str]] = defaultdict(set)
+    for other in others:
+        taken[family(other.name)] |= {place(other.suite, other.file), place(other.suite, other.local)}
+    found = []
+    for test in tests:
+        # A path from the runner's folder is safe to list only where it fits no test that is not disabled.
+        shared = is_absolute(test.local) or place(test.suite, test.local) in taken[family(test.name)]
+        for path in [test.file, *([test.local] if test.local and not shared else [])]:
+            if not name or (file and path and place(test.suite, path) != place(test.suite, file)):
+                found.append(Selector(name or family(test.name), test.suite, path))
+    return list(dict.fromkeys(found))

@@ -1,0 +1,44 @@
+"""Finds the test in the names that Python's runners write: node ids and dotted class names."""
+
+from __future__ import annotations
+
+import re
+
+from .identity import Test, dotted, last_part
+from .spelling import clean_name, clean_path
+
+_TEST_MODULE = re.compile(r"test_[\w-]*")
+# pytest also collects doctests, notebooks and YAML. Their class name keeps the file's extension.
+_OTHER_FILE = re.compile(r"(.+)\.(rst|txt|md|ya?ml|ipynb)")
+
+
+def is_python(classname: str, file: str) -> bool:
+    if file:
+        return file.endswith(".py")
+    return "/" not in classname and any(map(_TEST_MODULE.fullmatch, classname.split(".")))
+
+
+def locate_python(classname: str, file: str) -> tuple[str, str]:
+    """The suite and file in a dotted Python path such as `tests.test_a.TestOuter.TestInner`."""
+    if not file.endswith(".py") and (other := _OTHER_FILE.fullmatch(classname)):
+        return classname, file or f"{other[1].replace('.', '/')}.{other[2]}"
+    parts = classname.removeprefix("__main__.").split(".")
+    module_length = len(parts)
+    while module_length and parts[module_length - 1].lstrip("_")[:1].isupper():
+        module_length -= 1
+    # The file attribute names where the code is defined, which for an inherited test is another file.
+    if file and f"{classname}.".startswith(f"{dotted(file)}."):
+        module_length = dotted(file).count(".") + 1
+    elif module_length:
+        file = "/".join(parts[:module_length]) + ".py"
+    return ".".join(parts[module_length:]) or parts[-1], file
+
+
+def from_node_id(node_id: str) -> Test:
+    """The test in a pytest node id, `dir/test_a.py::Suite::test_x[param]`."""
+    address, bracket, parameters = node_id.partition("[")
+    path, *classes, name = address.split("::") if "::" in address else ("", address)
+    file = clean_path(path)
+    if file and not file.endswith(".py"):
+        classes = [dotted(file), *classes]
+    return Test(clean_name(name + bracket + parameters), ".".join(classes) or last_part(dotted(file)), file)

@@ -1,0 +1,72 @@
+"""Gives a name or a path one spelling, whichever machine and run wrote it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_EXTENSIONS = "[cm]?[jt]sx?|py|rb|php|rs|go|exs?|feature|vue|svelte|dart|lua|bats|java|kt|cs|cpp|rst|txt|md|ya?ml|ipynb"
+_FILE_NAME = re.compile(rf"\.(?:{_EXTENSIONS})$")
+_STARTS_WITH_WINDOWS_PATH = re.compile(r"^[\w.@-]+(?:\\[\w.@-]+)+\.[cm]?[jt]sx?\b")
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+# GitHub checks out to …/repo/repo/, on every operating system.
+_CHECKOUT = re.compile(r"/([^/]+)/\1/")
+_ADDRESS = re.compile(
+    r"(?<=[\w;\]]@)[0-9a-f]{5,8}(?![\w@-]|\.\w)"  # Java's Gzip@3e0e1046, but no host or e-mail address.
+    r"|(?<= at )0x[0-9a-fA-F]{6,16}\b"  # Python's <Gzip object at 0x7f3a…>.
+    r"|(?<=\w:)0x0000[0-9a-f]{12}\b"  # Ruby's #<Gzip:0x00007f3a…>.
+    r"|0xc0[0-9a-f]{8}(?![0-9a-f])"  # A pointer into Go's heap.
+    r"|(?<=\$\$Lambda)(?:\$\d+)?/0x[0-9a-f]+"  # A Java lambda's class.
+)
+# Java writes an address after a class's name, and a commit or a version follows a word in lower case.
+_JAVA_OBJECT = re.compile(r"(?:[A-Z][\w$/…]*;?|\$\d+)@$")
+
+
+def is_file_name(text: str) -> bool:
+    return bool(_FILE_NAME.search(text))
+
+
+def is_absolute(path: str) -> bool:
+    return bool(_ABSOLUTE.match(path))
+
+
+def with_slashes(path: str) -> str:
+    return unicodedata.normalize("NFC", path.strip().replace("\\", "/").removeprefix("./"))
+
+
+def in_checkout(path: str) -> str:
+    """The part of an absolute path that is inside a GitHub Actions checkout, or "" if it is elsewhere."""
+    checkout = _CHECKOUT.search(path)
+    return path[checkout.end() :] if checkout else ""
+
+
+def clean_path(file: str) -> str:
+    """A relative path. Where an absolute one does not show the repository's root, its last two parts stand in."""
+    path = with_slashes(file)
+    return (in_checkout(path) or "/".join(path.strip("/").split("/")[-2:])) if is_absolute(path) else path
+
+
+def clean_suite(suite: str, file: str) -> tuple[str, str]:
+    """The suite and its file. Some runners give the file's path as the suite, and an absolute one is split in two."""
+    if not is_file_name(suite):  # A backslash in any other suite is part of a PHP namespace.
+        return unicodedata.normalize("NFC", suite), file
+    path = with_slashes(suite)
+    return (path.rpartition("/")[2], file or path) if is_absolute(path) else (path, file)
+
+
+def may_need_cleaning(names: Iterable[str]) -> bool:
+    """Looks at a whole suite's names at once, because `clean_name` is too slow to call on every test."""
+    text = "".join(names)
+    return "@" in text or "0x" in text or "\\" in text or not text.isascii()
+
+
+def clean_name(name: str) -> str:
+    """The name in one Unicode form, and with "…" for each address of an object, which differs on every run."""
+
+    def hidden(address: re.Match[str]) -> str:
+        before = name[max(address.start() - 200, 0) : address.start()]
+        return "…" if not before.endswith("@") or _JAVA_OBJECT.search(before) else address[0]
+
+    cleaned = _STARTS_WITH_WINDOWS_PATH.sub(lambda path: with_slashes(path[0]), _ADDRESS.sub(hidden, name))
+    return unicodedata.normalize("NFC", cleaned)
