@@ -1,1 +1,3 @@
 """Answers "is it me?" for a pull request or a CI run."""
+
+__all__ = ["explaining"]

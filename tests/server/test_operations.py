@@ -22,7 +22,7 @@ from tests.support.process import BotProcess
 from tests.support.reports import JOBS, LEAK, STEADY, flaked, junit, numbered, passed
 from tests.support.world import FLAKEWARD
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 LITESTREAM = shutil.which("litestream")
 TRUNK = {"branch": "main", "job": JOBS["rocm"]}
 

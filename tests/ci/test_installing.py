@@ -12,7 +12,7 @@ from hatchling.builders.wheel import WheelBuilder
 
 from tests.support.reports import STEADY, junit, passed
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 FOLDERS = {"flakeward": ROOT, "pytest-flakeward": ROOT / "plugin", "flakeward-ci": ROOT / "plugin" / "gate"}
 
 
