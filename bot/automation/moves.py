@@ -19,6 +19,7 @@ from bot.rules.disables.plans import Step
 from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY
 from bot.rules.moves import moves_of
+from bot.rules.verdicts.verdict import RECENT, ROUNDS_PER_CONFIG
 from flakeward_ci.identity import Test
 from flakeward_ci.refusal import Refused
 from storage import catalog, reports, rounds, sets
@@ -31,12 +32,24 @@ def look_for_moves(repo: Repo, config: Configuration, quarantines: Sequence[Quar
     for commit, vanished, appeared in _differences(repo, config):
         gone = [(q, ids) for q in quarantines if (ids := [i for i in q.selection.tests if i in vanished])]
         by_name: defaultdict[str, dict[int, Test]] = defaultdict(dict)
-        for test_id, test in selecting.tests_by_id(repo, appeared if gone else ()).items():
+        for test_id, test in selecting.tests_by_id(repo, appeared - _run_before(repo, commit) if gone else ()).items():
             by_name[test.name][test_id] = test
         found = [(q, move) for q, ids in gone for move in moves_of(q, ids, by_name)]
         # Every configuration sees the same move.
         if news := [(q, move) for q, move in found if repo.is_first_time("moved", move.issue_id, move.old, move.new)]:
             posts.announce(repo, say.moved(news, commit), selecting.thread_of(repo, tuple(m.old for _, m in news)))
+
+
+def _run_before(repo: Repo, commit: str) -> BitMap:
+    """A job that runs only the tests that a commit affects makes tests come and go, but those are not new."""
+    commit_at = rounds.commit_time(repo.db, repo.id, commit) or 0
+    set_ids = {
+        set_id
+        for config_id in reports.configs(repo.db, repo.id)
+        for at, *_, set_id in rounds.latest(repo.db, config_id, commit_at - RECENT, ROUNDS_PER_CONFIG)
+        if at < commit_at
+    }
+    return BitMap().union(*sets.load(repo.db, set_ids).values())
 
 
 def _differences(repo: Repo, config: Configuration) -> Iterator[tuple[str, BitMap, BitMap]]:

@@ -38,7 +38,11 @@ def quarantines_on(repo: Repo, wanted: Selection, kind: Kind = "tests") -> list[
         elif listed.name in loose_names and last_part(selector.suite).startswith(last_part(listed.suite)):
             entry = Entry(selector, quarantine.entry.platforms)
             found.append(quarantine._replace(entry=entry, selection=wanted, listed_as=listed))
-    return _completed(repo, found)
+    # Another parameter's breakage suspends nothing for this one.
+    return [
+        q._replace(broken={test: on for test, on in q.broken.items() if wanted.matches(test)}) if q.broken else q
+        for q in _completed(repo, found)
+    ]
 
 
 def by_test(candidates: Iterable[Quarantine]) -> defaultdict[int, list[Quarantine]]:

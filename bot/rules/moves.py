@@ -14,7 +14,8 @@ def moves_of(quarantine: Quarantine, vanished: Iterable[int], appeared: Mapping[
     places: defaultdict[Selector, list[tuple[int, int]]] = defaultdict(list)
     for old_id in vanished:
         old = quarantine.selection.tests[old_id]
-        namesakes = appeared.get(old.name, {})
+        # A job with an older plugin gives the same test's path from the runner's folder.
+        namesakes = {i: new for i, new in appeared.get(old.name, {}).items() if not old.local or new.file != old.local}
         # A test that moves mostly keeps its class.
         for new_id in [i for i, new in namesakes.items() if new.suite == old.suite] or namesakes:
             new = namesakes[new_id]

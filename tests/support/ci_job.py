@@ -20,7 +20,7 @@ class Checkout:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_text(dedent(text))
 
-    def run(self, *command, pull=None, **extra):
+    def run(self, *command, pull=None, within=".", **extra):
         run = next(self._runs)
         event = (
             {"number": pull.number, "body": pull.body, "head": {"sha": pull.pull["sha"], "ref": "topic"}}
@@ -47,7 +47,7 @@ class Checkout:
             "GITHUB_EVENT_PATH": str(self.folder / "event.json"),
         }
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        done = subprocess.run(command, cwd=self.folder, env=environ | extra, text=True, timeout=600, **pipes)
+        done = subprocess.run(command, cwd=self.folder / within, env=environ | extra, text=True, timeout=600, **pipes)
         if self.world.service:
             self.world.settle()
         return done
