@@ -70,5 +70,5 @@ def to_enable(repo: Repo, text: str) -> Enable | Message:
         if quarantine.entry.selector.name in near or job_covers(quarantine.entry.selector.name, typed)
     ]
     return choices.which_job(
-        typed, [Enable((h.entry.selector,), (), splits[-1].reason, h.issue.kind) for h in covering]
+        typed, [Enable((q.entry.selector,), (), splits[-1].reason, q.issue.kind) for q in covering]
     )

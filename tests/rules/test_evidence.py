@@ -134,8 +134,15 @@ def test_a_flaky_test_is_soon_broken_by_a_new_error(results, broken):
         # A flake that no retry saved explains a longer streak.
         (".F.F.{20}F{6}", []),
         (".F.F.{20}F{7}", ["linux"]),
-        (".F.F.{54}FFFF", []),
-        (".F.F.{55}FFFF", ["linux"]),
+        (".F.F.{53}FFFF", []),
+        (".F.F.{54}FFFF", ["linux"]),
+        # Up to ten passes before the first flake show that it is not nearly always failing.
+        (".{200}F.F{7}", []),
+        (".{200}F.F{8}", ["linux"]),
+        (".{200}f.f.F{5}", []),
+        (".{200}f.f.F{6}", ["linux"]),
+        (".{5}F.F{12}", []),
+        (".{5}F.F{13}", ["linux"]),
         # Never on two commits, however many tries.
         ("f.{90}F8F8", []),
         ("f.{90}FF f.{90}FF f.{90}FF", []),

@@ -45,8 +45,8 @@ def _condensed(quarantines: Sequence[Quarantine]) -> dict[str, Any]:
         for test in _named_tests(quarantine) if scope or not listed else ():
             merged[test.label] = quarantine, union(merged[test.label][1] if test.label in merged else None, scope)
     return {
-        label: [str(h.issue.number or ""), h.issue.github.url, list(scope)]
-        for label, (h, scope) in sorted(merged.items())
+        label: [str(q.issue.number or ""), q.issue.github.url, list(scope)]
+        for label, (q, scope) in sorted(merged.items())
     }
 
 

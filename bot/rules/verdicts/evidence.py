@@ -33,6 +33,9 @@ TRIES_TO_BREAK = {2: 16, 3: 8, 4: 0}
 TRIES_TO_BREAK_ANEW = 3
 _RECENT_RUNS = 100
 _RUNS_TO_BE_SPARED = 20
+# Flakiness may be new, so the passes before a first flake count for little. If they counted for nothing, one failure
+# would give a rate so high that it explained any breakage that soon followed.
+_EARLIER_PASSES_COUNTED = 10
 
 
 class Failure(NamedTuple):
@@ -230,6 +233,7 @@ def _is_breakage(streak: Streak, flakes: Sequence[Flake], ongoing: Sequence[Stre
     ):
         red = len({(id(flake.history), flake.failure.run.commit) for flake in alike if flake.proof == "between"})
         before = sum(history.runs_between(alike[0].failure.run.commit_at, streak.start) for history in _configs(alike))
+        before += min(streak.history.runs_between(0, alike[0].failure.run.commit_at), _EARLIER_PASSES_COUNTED)
         saved = sum(flake.proof != "between" for flake in alike)
         alone = _chance_of_streak(streak.commits, red, saved, before)
         # Some configurations are always failing by chance, so their sum must be much less likely still.
