@@ -76,7 +76,7 @@ class Sighting(NamedTuple):
 
 
 _SIGHTINGS = """
-    SELECT f.test_id, r.lane_id, r.round_id, r.at, r.sha, r.job, r.run, r.url, r.pr,
+    SELECT f.test_id, r.config_id, r.round_id, r.at, r.sha, r.job, r.run, r.url, r.pr,
            f.tries, f.passed, f.signature, f.error_id, f.excused, f.seconds, r.seconds
     FROM failures f CROSS JOIN reports r ON r.id = f.report_id
 """
@@ -84,8 +84,8 @@ _SIGHTINGS = """
 
 def config(db: Store, repo_id: int, name: str, platforms: str, platform: str, isolated: bool) -> Configuration:
     key = repo_id, name, platforms, platform, isolated
-    sql = "SELECT id FROM lanes WHERE (repo_id, name, platforms, platform, isolated) = (?, ?, ?, ?, ?)"
-    config_id = db.value(sql, *key) or db.insert("INSERT INTO lanes VALUES (NULL, ?, ?, ?, ?, ?)", *key)
+    sql = "SELECT id FROM configurations WHERE (repo_id, name, platforms, platform, isolated) = (?, ?, ?, ?, ?)"
+    config_id = db.value(sql, *key) or db.insert("INSERT INTO configurations VALUES (NULL, ?, ?, ?, ?, ?)", *key)
     return Configuration(config_id, *key[1:])
 
 
@@ -98,7 +98,7 @@ def is_gated(db: Store, repo_id: int, config_name: str) -> bool:
 
 
 def configs(db: Store, repo_id: int) -> dict[int, Configuration]:
-    rows = db.rows("SELECT id, name, platforms, platform, isolated FROM lanes WHERE repo_id = ?", repo_id)
+    rows = db.rows("SELECT id, name, platforms, platform, isolated FROM configurations WHERE repo_id = ?", repo_id)
     return {row[0]: Configuration(*row) for row in rows}
 
 
@@ -109,7 +109,7 @@ def add(db: Store, report: ReportRow) -> ReportRow:
 
 def remove(db: Store, report_id: int | None) -> None:
     db.write("DELETE FROM failures WHERE report_id = ?", report_id)
-    db.write("DELETE FROM crowds WHERE report_id = ?", report_id)
+    db.write("DELETE FROM mass_failures WHERE report_id = ?", report_id)
     db.write("DELETE FROM reports WHERE id = ?", report_id)
 
 
@@ -139,13 +139,13 @@ def of_branches(db: Store, repo_id: int, branches: Iterable[str]) -> list[Report
 
 
 def on_trunk(db: Store, repo_id: int, config_id: int, since: float) -> list[ReportRow]:
-    return _where(db, "repo_id = ? AND at >= ? AND +lane_id = ? AND round_id IS NOT NULL", repo_id, since, config_id)
+    return _where(db, "repo_id = ? AND at >= ? AND +config_id = ? AND round_id IS NOT NULL", repo_id, since, config_id)
 
 
 def isolated(db: Store, repo_id: int) -> list[ReportRow]:
     """Reruns of disabled tests, on trunk."""
-    config_ids = "SELECT id FROM lanes WHERE repo_id = ? AND isolated"
-    return _where(db, f"lane_id IN ({config_ids}) AND round_id IS NOT NULL AND repeats > 0", repo_id)
+    config_ids = "SELECT id FROM configurations WHERE repo_id = ? AND isolated"
+    return _where(db, f"config_id IN ({config_ids}) AND round_id IS NOT NULL AND repeats > 0", repo_id)
 
 
 def in_arrival_order(db: Store, repo_id: int, live_within: float) -> Iterator[tuple[float, ReportRow]]:
@@ -207,4 +207,4 @@ def error(db: Store, error_id: int) -> tuple[str, str]:
 
 
 def job_names(db: Store, repo_id: int) -> list[str]:
-    return db.column("SELECT DISTINCT name FROM lanes WHERE repo_id = ? AND name != ''", repo_id)
+    return db.column("SELECT DISTINCT name FROM configurations WHERE repo_id = ? AND name != ''", repo_id)

@@ -12,7 +12,7 @@ def prune_repo(db: Store, repo_id: int, before: float) -> None:
         with db.transaction():
             for report_id in old:
                 reports.remove(db, report_id)
-    configs = "lane_id IN (SELECT id FROM lanes WHERE repo_id = ?1)"
+    configs = "config_id IN (SELECT id FROM configurations WHERE repo_id = ?1)"
     _delete(db, "rounds", "id", f"{configs} AND commit_at < ?2 AND at < ?2", repo_id, before)
     _delete(db, "commits", "sha", "repo_id = ?1 AND first_at < ?2", repo_id, before)
     _delete(db, "verdicts", "test_id", "repo_id = ?1 AND last_at < ?2", repo_id, before)

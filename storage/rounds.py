@@ -13,7 +13,7 @@ def join(
 ) -> tuple[int, bool]:
     """Adds a report's tests to a round, and says whether they had run on this commit before: then it is another."""
     commit_at = _commit_time(db, repo_id, sha, at)
-    sql = "SELECT id, ran FROM rounds WHERE lane_id = ? AND commit_at = ? AND sha = ? ORDER BY id DESC LIMIT 20"
+    sql = "SELECT id, ran FROM rounds WHERE config_id = ? AND commit_at = ? AND sha = ? ORDER BY id DESC LIMIT 20"
     again = False
     for round_id, old_id in reversed(db.rows(sql, config_id, commit_at, sha)):
         old = sets.get(db, old_id)
@@ -49,7 +49,7 @@ def _commit_time(db: Store, repo_id: int, sha: str, at: float) -> float:
     if first_at is not None:
         db.write(
             """UPDATE rounds SET commit_at = ? WHERE commit_at = ? AND sha = ?
-               AND lane_id IN (SELECT id FROM lanes WHERE repo_id = ?)""",
+               AND config_id IN (SELECT id FROM configurations WHERE repo_id = ?)""",
             *(at, first_at, sha, repo_id),
         )
     return at
@@ -63,7 +63,7 @@ def commit_time(db: Store, repo_id: int, sha: str) -> float | None:
 def latest(db: Store, config_id: int, since: float, limit: int) -> list[RoundRow]:
     """A configuration's newest rounds, oldest commit first."""
     rows = db.rows(
-        """SELECT commit_at, sha, at, id, ran FROM rounds WHERE lane_id = ? AND commit_at >= ?
+        """SELECT commit_at, sha, at, id, ran FROM rounds WHERE config_id = ? AND commit_at >= ?
            ORDER BY commit_at DESC, sha DESC, at DESC, id DESC LIMIT ?""",
         *(config_id, since, limit),
     )
@@ -72,7 +72,7 @@ def latest(db: Store, config_id: int, since: float, limit: int) -> list[RoundRow
 
 def span(db: Store, config_id: int) -> tuple[float, float]:
     """The times of a configuration's first and last commit."""
-    end = "(SELECT {}(commit_at) FROM rounds WHERE lane_id = ?1)".format
+    end = "(SELECT {}(commit_at) FROM rounds WHERE config_id = ?1)".format
     [(first, last)] = db.rows(f"SELECT {end('min')}, {end('max')}", config_id)
     return first or 0, last or 0
 

@@ -15,7 +15,7 @@ class SkipRow(NamedTuple):
 
 
 def of_config(db: Store, config_id: int) -> list[SkipRow]:
-    rows = db.rows("SELECT reason, since, tests FROM skips WHERE lane_id = ?", config_id)
+    rows = db.rows("SELECT reason, since, tests FROM skips WHERE config_id = ?", config_id)
     return [SkipRow(config_id, reason, since, BitMap.deserialize(tests)) for reason, since, tests in rows]
 
 
@@ -23,4 +23,4 @@ def save(db: Store, row: SkipRow) -> None:
     if row.tests:
         db.write("INSERT OR REPLACE INTO skips VALUES (?, ?, ?, ?)", *row[:3], row.tests.serialize())
     else:
-        db.write("DELETE FROM skips WHERE (lane_id, reason, since) = (?, ?, ?)", *row[:3])
+        db.write("DELETE FROM skips WHERE (config_id, reason, since) = (?, ?, ?)", *row[:3])

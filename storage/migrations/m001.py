@@ -1,4 +1,4 @@
-"""The first schema. A "lane" in it is a configuration, and a "crowd" is a mass failure."""
+"""The first schema. m002 renames its lanes to configurations, and its crowds to mass failures."""
 
 from sqlite_utils import Database
 

@@ -8,6 +8,12 @@ from storage.migrations.m002_facts import move_facts
 from storage.migrations.m002_spelling import respell_tests
 
 _SCHEMA = """
+ALTER TABLE lanes RENAME TO configurations;
+ALTER TABLE reports RENAME COLUMN lane_id TO config_id;
+ALTER TABLE rounds RENAME COLUMN lane_id TO config_id;
+ALTER TABLE skips RENAME COLUMN lane_id TO config_id;
+ALTER TABLE crowds RENAME TO mass_failures;
+
 ALTER TABLE repos ADD COLUMN state BLOB NOT NULL DEFAULT '{}';
 ALTER TABLE repos ADD COLUMN catalog_changes INTEGER NOT NULL DEFAULT 0;
 
