@@ -10,17 +10,16 @@ from bot.core import posts
 from bot.core.context import Repo
 from bot.core.tasks import Judge, enqueue
 from bot.disables import changing, lookup
-from bot.history import selecting, skips
+from bot.history import selecting
 from bot.messages import moves as say
 from bot.messages.parts import Message
 from bot.rules.commands.intents import CarryOver
 from bot.rules.disables.changes import Actor, Change
 from bot.rules.disables.plans import Step
 from bot.rules.disables.quarantine import Quarantine
-from bot.rules.durations import DAY
 from bot.rules.moves import moves_of
 from bot.rules.verdicts.verdict import RECENT, ROUNDS_PER_CONFIG
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Selector, Test
 from flakeward_ci.refusal import Refused
 from storage import catalog, reports, rounds, sets
 from storage.reports import Configuration, ReportRow
@@ -31,10 +30,11 @@ _ROUNDS_COMPARED = 3
 def look_for_moves(repo: Repo, config: Configuration, quarantines: Sequence[Quarantine]) -> None:
     for commit, vanished, appeared in _differences(repo, config):
         gone = [(q, ids) for q in quarantines if (ids := [i for i in q.selection.tests if i in vanished])]
+        select = selecting.Selections(repo)
         by_name: defaultdict[str, dict[int, Test]] = defaultdict(dict)
         for test_id, test in selecting.tests_by_id(repo, appeared - _run_before(repo, commit) if gone else ()).items():
             by_name[test.name][test_id] = test
-        found = [(q, move) for q, ids in gone for move in moves_of(q, ids, by_name)]
+        found = [(q, move) for q, ids in gone for move in moves_of(q, ids, by_name, select)]
         # Every configuration sees the same move.
         if news := [(q, move) for q, move in found if repo.is_first_time("moved", move.issue_id, move.old, move.new)]:
             posts.announce(repo, say.moved(news, commit), selecting.thread_of(repo, tuple(m.old for _, m in news)))
@@ -62,33 +62,51 @@ def _differences(repo: Repo, config: Configuration) -> Iterator[tuple[str, BitMa
         # Until all its shards are in, a test that is missing may be in one of the others.
         complete = len(after) >= len(before) or commit != latest[-1][1]
         set_ids = [{set_id for r in group for set_id in (r.ran, r.skipped)} for group in (before, after)]
-        if complete and set_ids[0] != set_ids[1]:
+        if complete and set_ids[0] != set_ids[1] and repo.is_first_time("compared", config.id, commit, len(after)):
             old, new = (BitMap().union(*(sets.get(repo.db, set_id) for set_id in ids)) for ids in set_ids)
             if (vanished := old - new) and (appeared := new - old):
                 yield commit, vanished, appeared
 
 
+def _latest_tests(repo: Repo, since_commit: str) -> BitMap:
+    """What each configuration ran or skipped on its newest commit, unless that is older than this one."""
+    since, found = rounds.commit_time(repo.db, repo.id, since_commit) or 0, BitMap()
+    for config_id in reports.configs(repo.db, repo.id):
+        for commit_at, commit, *_ in rounds.latest(repo.db, config_id, since, 1):
+            newest = (
+                report for report in reports.on_trunk(repo.db, repo.id, config_id, commit_at) if report.sha == commit
+            )
+            found = found.union(
+                BitMap(), *(sets.get(repo.db, i) for report in newest for i in (report.ran, report.skipped))
+            )
+    return found
+
+
 def carry_over(repo: Repo, actor: Actor, intent: CarryOver) -> Message:
     quarantines = {(q.issue.id, q.entry.selector): q for q in lookup.all_quarantines(repo)}
-    known = selecting.tests_by_id(repo, [i for move in intent.moves for pair in move.ids for i in pair])
-    moves = [m for m in intent.moves if (m.issue_id, m.old) in quarantines and known.keys() >= {*m.ids[0]}]
+    known = selecting.tests_by_id(repo, [i for move in intent.moves for pair in move.ids for i in pair]).keys()
+    present = _latest_tests(repo, intent.commit)
+    moves = [
+        move
+        for move in intent.moves
+        if (move.issue_id, move.old) in quarantines
+        if all(old_id in known and new_id in known and old_id not in present for old_id, new_id in move.ids)
+    ]
     if not moves:
-        raise Refused("Since that message, the test has been enabled, or has been carried over already.")
+        raise Refused("Since that message, the test has been enabled, has been carried over, or is back where it was.")
     planner = lookup.planner(repo, [selector for move in moves for selector in (move.old, move.new)])
-    pairs = {old_id: new_id for move in moves for old_id, new_id in move.ids if known.keys() >= {old_id, new_id}}
-    present = skips.present(repo, (reports.newest_at(repo.db, repo.id) or 0) - DAY)
     steps: list[Step] = []
+    ended: dict[tuple[int, Selector], Quarantine] = {}
     for move in moves:
         old = quarantines[move.issue_id, move.old]
         if not old.selection.tests.keys() >= {new_id for _, new_id in move.ids}:  # An entry with no file still fits.
             steps += planner.disable(move.new, old.entry.platforms, old.issue.listing.terms, old.errors)
             # The old entry stays while it covers a test that has not moved.
-            if not any(test_id in present and test_id not in pairs for test_id in old.selection.tests):
-                steps += planner.narrow([old], ())
+            if not any(test_id in present for test_id in old.selection.tests):
+                ended[move.issue_id, move.old] = old
+    pairs = {old_id: new_id for move in moves for old_id, new_id in move.ids}
     for old_id, new_id in pairs.items():
         catalog.merge(repo.db, repo.id, old_id, new_id)
     enqueue(repo, Judge(repo.id, sorted(set(pairs.values()))))
-    reason = say.reason(moves)
-    return changing.commit(
-        repo, Change(repo.now(), actor, "move", reason, tests=tuple({m.new: 0 for m in moves})), steps
-    )
+    change = Change(repo.now(), actor, "move", say.reason(moves), tests=tuple({move.new: None for move in moves}))
+    return changing.commit(repo, change, steps + planner.narrow(ended.values(), ()))

@@ -33,16 +33,17 @@ def _cache(repo: Repo) -> _Resolved:
     old = latest.resolved
     if old.version == version and max(len(old.selections), len(old.tests)) < _MOST_CACHED:
         return old
+    # During a write, other threads still see the older catalog. What they find in it must not be kept.
+    if version < old.version:
+        return _Resolved(version, old.selections.copy(), old.tests.copy())
     new = _Resolved(version)
     if old.version.changes == version.changes and 0 < version.newest_id - old.version.newest_id < _MOST_NEW_TESTS:
         added = [row.test for row in catalog.newer_than(repo.db, repo.id, old.version.newest_id)]
         stems = {stem(test.name) for test in added}
         new.tests = old.tests.copy()
         new.selections = {key: kept for key, kept in old.selections.copy().items() if _stands(key[0], stems, added)}
-    # While a write is under way, other threads still see the older version, and must not push the newer one out.
-    if version >= old.version:
-        latest.resolved = new
-    return new if version >= old.version else old
+    latest.resolved = new
+    return new
 
 
 def _stands(selector: Selector, new_stems: set[str], new_tests: list[Test]) -> bool:

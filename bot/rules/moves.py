@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from math import inf
 
 from bot.rules.commands.intents import Move
 from bot.rules.disables.quarantine import Quarantine
-from flakeward_ci.identity import Selector, Test
+from bot.rules.selection import Select
+from flakeward_ci.identity import Selector, Test, family
 
 
-def moves_of(quarantine: Quarantine, vanished: Iterable[int], appeared: Mapping[str, Mapping[int, Test]]) -> list[Move]:
+def moves_of(
+    quarantine: Quarantine, vanished: Iterable[int], appeared: Mapping[str, Mapping[int, Test]], select: Select
+) -> list[Move]:
     """One move for each place that the tests may have gone to. `appeared` holds the new tests, by name and id."""
     listed = quarantine.entry.selector
     places: defaultdict[Selector, list[tuple[int, int]]] = defaultdict(list)
@@ -18,8 +22,20 @@ def moves_of(quarantine: Quarantine, vanished: Iterable[int], appeared: Mapping[
         namesakes = {i: new for i, new in appeared.get(old.name, {}).items() if not old.local or new.file != old.local}
         # A test that moves mostly keeps its class.
         for new_id in [i for i, new in namesakes.items() if new.suite == old.suite] or namesakes:
-            new = namesakes[new_id]
-            whole_file = not (listed.name or listed.suite)
-            place = Selector("", "", new.file or new.suite) if whole_file else new.selector._replace(name=listed.name)
-            places[place].append((old_id, new_id))
+            places[_same_kind(listed, namesakes[new_id])].append((old_id, new_id))
+    # A class or a file that also holds other tests must not be disabled as a whole.
+    for place, ids in list(places.items()):
+        if not place.name and select(place, inf).tests.keys() - {new_id for _, new_id in ids}:
+            for old_id, new_id in places.pop(place):
+                new = appeared[quarantine.selection.tests[old_id].name][new_id]
+                places[new.selector._replace(name=family(new.name))].append((old_id, new_id))
     return [Move(quarantine.issue.id, listed, place, tuple(ids)) for place, ids in places.items()]
+
+
+def _same_kind(listed: Selector, new: Test) -> Selector:
+    """The new test's file if a file is listed, its class if a class is, and otherwise the test."""
+    return (
+        new.selector._replace(name=listed.name)
+        if listed.name or listed.suite
+        else Selector("", "", new.file or new.suite)
+    )

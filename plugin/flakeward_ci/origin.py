@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import NamedTuple
 
-from .spelling import is_absolute
+from .spelling import is_absolute, with_slashes
 
 FOLDER_PROPERTY = "flakeward.folder"  # In a JUnit file, it gives `Origin.folder`.
 
@@ -21,5 +21,5 @@ class Origin(NamedTuple):
         if is_absolute(path):
             inside = self.root and path.lower().startswith(f"{self.root.lower()}/")
             return path[len(self.root) + 1 :] if inside else ""
-        joined = posixpath.normpath(f"{self.folder}/{path}") if self.folder and path else ""
-        return "" if joined.startswith("../") else joined
+        joined = posixpath.normpath(with_slashes(f"{self.folder}/{path}")) if self.folder and path else ""
+        return "" if joined.startswith("../") or is_absolute(joined) else joined

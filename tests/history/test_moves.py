@@ -52,6 +52,23 @@ def test_a_namesake_that_trunk_ran_before_is_no_move(muted):
     assert offers(muted) == []
 
 
+def test_a_move_that_was_reverted_is_not_carried_over(muted):
+    muted.ci(passed(MOVED), passed(STEADY))
+    muted.ci(passed(LEAK), passed(STEADY))
+    assert "is back where it was" in muted.press(offers(muted)[0], "Carry over")
+    assert [entry["file"] for entry in muted.get_list().json()["tests"]] == [LEAK.file]
+
+
+def test_a_test_that_leaves_a_disabled_file_does_not_disable_its_new_neighbours(world, is_excused):
+    staying, leaving = numbered(2)
+    arrived = STEADY._replace(name=leaving.name)
+    world.ci(passed(staying), passed(leaving), passed(STEADY))
+    world.file_issue(f"DISABLED {staying.file}")
+    world.ci(skipped(staying), passed(arrived), passed(STEADY))
+    world.press(offers(world)[0], "Carry over")
+    assert is_excused(failed(arrived), failed(staying)) and not is_excused(failed(STEADY))
+
+
 def test_of_several_namesakes_a_person_picks_one(muted):
     other = LEAK._replace(file="test/test_other.py")
     muted.ci(passed(MOVED), passed(other), passed(STEADY))

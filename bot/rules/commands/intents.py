@@ -83,6 +83,7 @@ class Move(Struct, frozen=True):
 
 class CarryOver(_Intent, frozen=True):
     moves: tuple[Move, ...]
+    commit: str  # The one that moved them.
 
 
 Intent = Disable | Enable | Undo | ShowStatus | Say | Confirm | Approve | Pause | Triage | Extend | CarryOver

@@ -23,7 +23,11 @@ class Planner(NamedTuple):
     def disable(self, selector: Selector, scope: Scope, terms: Terms, errors: tuple[str, ...] = ()) -> list[Step]:
         """An issue has one mode and one expiry, so other terms need another issue."""
         wanted = self.select(selector, inf)
-        current = [q for q in quarantines(self.issues, self.select) if q.selection.is_same(wanted)]
+        current = [
+            q
+            for q in quarantines(self.issues, self.select)
+            if q.entry.selector == selector or q.selection.is_same(wanted)
+        ]
         alike = [q for q in current if q.terms.acts_like(terms)]
         rivals = [q for q in current if not q.terms.acts_like(terms)]
         replaceable = [q for q in rivals if not q.issue.multiple and within(q.entry.platforms, scope)]

@@ -72,7 +72,10 @@ def packed_origins(reports: Iterable[Report]) -> str:
 def _as_packed(archive: zipfile.ZipFile) -> FindOrigin:
     with archive.open(ORIGINS) as member:
         packed = json.loads(member.read(limits.TAG_BYTES))
-    origins = {digest: Origin(root + "", folder + "") for digest, (root, folder) in dict(packed).items()}
+    origins = {
+        digest: Origin(*(str(path).encode(errors="replace").decode() for path in paths))
+        for digest, paths in dict(packed).items()
+    }
     return lambda digest, _: origins.get(digest.hex(), Origin())
 
 

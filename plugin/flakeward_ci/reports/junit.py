@@ -107,7 +107,7 @@ def _read_group(
 ) -> tuple[Suite, _Tests]:
     names, marks = element.names[group], element.marks.get(group, {})
     suite, python = locate(document, element, group, origin)
-    if max(map(len, [*names, suite.name, suite.file])) > limits.NAME_LENGTH:
+    if max(map(len, [*names, suite.name, suite.file, suite.local])) > limits.NAME_LENGTH:
         raise Refused(f"has a test name of over {limits.NAME_LENGTH:,} characters. Give that test a short id.")
     if project := _playwright_project(document, element, group):
         names = [name and f"{name}[{project}]" for name in names]
