@@ -1,5 +1,6 @@
 """The manual names everything that there is, and its examples work."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -11,8 +12,11 @@ from bot.cli.main import main
 from bot.commands.answering import SUBCOMMANDS
 from bot.core import settings
 from bot.rules.jobs.job import FIELDS
+from flakeward_ci.environment import OVERRIDES
+from tests.support.reports import LEAK, flaked
 
 ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def page(name):
@@ -61,10 +65,47 @@ def test_the_example_settings_load(tmp_path):
     assert [repo.channel for repo in loaded.repos.values()] == ["#flaky-tests", "#web-ci"]
 
 
-def test_links_lead_somewhere():
-    for file in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        targets = re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", file.read_text())
-        assert [target for target in targets if not (file.parent / target).exists()] == [], file
+def test_every_variable_that_ci_reads_is_documented():
+    source = "".join(file.read_text() for file in (ROOT / "plugin/flakeward_ci").rglob("*.py"))
+    variables = {*re.findall(r'"(FLAKEWARD_[A-Z_]+)"', source), *(f"FLAKEWARD_{key.upper()}" for key in OVERRIDES)}
+    assert variables - set(rows("ci")) == set()
+
+
+def test_the_example_list_has_the_real_keys_and_each_is_documented(world):
+    world.ci(flaked(LEAK))
+    world.say(f"/flaky mute {LEAK.name}")
+    real, shown = world.get_list().json(), json.loads(examples("http", "json")[1])
+    assert (shown.keys(), shown["tests"][0].keys()) == (real.keys(), real["tests"][0].keys())
+    assert {*real, *real["tests"][0]} - set(rows("http")) == set()
+
+
+def test_the_example_titles_can_be_read(cli):
+    titles = [title for name in ("identity", "pytorch") for title in rows(name) if title.startswith("DISABLED ")]
+    titles.remove("DISABLED MULTIPLE …")  # It needs a body.
+    issues = "\n".join(json.dumps({"title": title, "body": ""}) for title in titles)
+    kinds = [json.loads(line)["kind"] for line in cli("read-issue", stdin=issues).stdout.splitlines()]
+    assert kinds == ["job" if " / " in title else "tests" for title in titles]
+
+
+def anchors(file):
+    headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
+def test_links_lead_somewhere(file):
+    for path, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", file.read_text()):
+        target = file.parent / path if path else file
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
+def test_the_source_paths_exist(file):
+    # The identity page's tests/ paths are those of an imagined project.
+    folders = "bot|storage|plugin" if file.stem == "identity" else "bot|storage|plugin|tests"
+    paths = re.findall(rf"[` ]((?:{folders})/[\w/.]*\w)", file.read_text())
+    assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="no actionlint on PATH")
