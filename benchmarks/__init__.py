@@ -1,1 +1,1 @@
-"""Measures flakeward. docs/speed.md has the figures, and the command for each."""
+"""Measures flakeward. docs/measurements.md has the figures, and the command for each."""

@@ -88,9 +88,11 @@ def doctor(repo: Repo) -> Message:
 def filled_in(repo: Repo, stored: Message, will_update: bool = False) -> Message:
     """The message as it reads now, with how far each of its issues has come."""
 
+    issue_ids = [part.issue_id for part in stored.parts if isinstance(part, Progress)]
+
     def progress(issue_id: int) -> Part:
         issue = issue_store.by_id(repo, issue_id)
         published = not repo.settings.publish_branch or repo.state.published_at >= issue.changed_at
-        return changes.progress(issue, published, will_update)
+        return changes.progress(issue, published, will_update, first=issue_id == issue_ids[0])
 
     return replace(stored, parts=tuple(progress(p.issue_id) if isinstance(p, Progress) else p for p in stored.parts))

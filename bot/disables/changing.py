@@ -53,7 +53,7 @@ def enable(repo: Repo, actor: Actor, intent: Enable) -> Message:
     planner = lookup.planner(repo, intent.tests, intent.kind)
     steps = [step for selector in intent.tests for step in planner.enable(selector, intent.platforms)]
     if not steps:
-        already = f"not listed for {', '.join(intent.platforms)}" if intent.platforms else "not listed as disabled"
+        already = f"not listed for {', '.join(intent.platforms)}" if intent.platforms else "not listed by that name"
         return say.unchanged(intent.tests, intent.kind, already, effects(repo, change))
     return commit(repo, change, steps)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.core.context import Repo
 from bot.disables import lookup
+from bot.history import search
 from bot.history.selecting import selected
 from bot.history.trunk import Histories, tags_of
 from bot.messages import changes as say
@@ -20,9 +21,12 @@ def effects(repo: Repo, change: Change) -> list[Part]:
     selection = selected(repo, change.tests[0]) if change.kind == "tests" else Selection(change.tests[0])
     quarantines = lookup.quarantines_on(repo, selection, change.kind)
     asked_for = [(q.entry.platforms, q.terms) for q in quarantines] == [(change.platforms, change.terms)]
-    parts: list[Part] = [] if change.action == "disable" and asked_for and change.id else [say.now_stands(quarantines)]
+    parts: list[Part] = (
+        [] if change.action == "disable" and asked_for and change.id else [say.now_stands(change.tests[0], quarantines)]
+    )
     if change.kind != "tests":
         return parts + unread
+    parts += filter(None, [say.one_of_namesakes(selection.selector, search.namesakes(repo, selection))])
     for platform in change.platforms or [""] if change.action in ("disable", "enable") else ():
         tags = tags_of(repo, platform) if platform else repo.platforms.names
         held = in_force(_covering(quarantines, selection), selection.example, tags)
@@ -30,6 +34,11 @@ def effects(repo: Repo, change: Change) -> list[Part]:
             parts.append(say.still_held(selection.selector, platform, tags, held))
     if change.action == "disable" and change.actor != FLAKEWARD:
         parts += _reach(repo, selection, change, quarantines)
+        parts += [say.muted_for(())] * any(q.terms.mode == "mute" and not q.errors for q in quarantines)
+    if change.action == "enable":
+        lifted = (selected(repo, edit.selector).tests for _, edit in change.steps)
+        others = {test.selector: None for tests in lifted for i, test in tests.items() if i not in selection.tests}
+        parts += filter(None, say.also_enabled(list(others)) if others else ())
     return parts + unread
 
 

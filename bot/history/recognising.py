@@ -12,6 +12,8 @@ from flakeward_ci.spelling import is_absolute
 from storage import catalog, words
 from storage.catalog import SuiteRow
 
+_MOST_DESCRIPTIONS = 8  # Some CI systems check out to a new folder for every job.
+
 
 @dataclass
 class _Names:
@@ -21,10 +23,14 @@ class _Names:
 
 @dataclass
 class _Recognised:
-    """The ids of reported names, by the suite's name and then by its whole description."""
+    """The ids of reported names, by `_key` and then by the suite's whole description."""
 
     changes: int = -1
-    suites: defaultdict[str, dict[Suite, _Names]] = field(default_factory=lambda: defaultdict(dict))
+    suites: defaultdict[tuple[str, str], dict[Suite, _Names]] = field(default_factory=lambda: defaultdict(dict))
+
+
+def _key(suite: Suite) -> tuple[str, str]:
+    return suite.name, suite.file.rpartition("/")[2]
 
 
 class Recogniser:
@@ -39,7 +45,9 @@ class Recogniser:
             self._cache.suites, self._cache.changes = defaultdict(dict), changes
 
     def ids(self, suite: Suite, names: Collection[str], trunk: bool) -> list[int]:
-        variants = self._cache.suites[suite.name]
+        variants = self._cache.suites[_key(suite)]
+        if suite not in variants and len(variants) >= _MOST_DESCRIPTIONS and is_absolute(suite.local):
+            del variants[next(iter(variants))]
         known = variants.get(suite) or variants.setdefault(suite, _Names())
         if not (trunk and known.only_off_trunk and not known.only_off_trunk.isdisjoint(names)):
             try:
@@ -54,21 +62,27 @@ class Recogniser:
 
     def unfamiliar(self, suite: Suite, names: Iterable[str]) -> Iterable[str]:
         """The names whose ids are not in memory, in their order."""
-        return filterfalse(self._cache.suites.get(suite.name, {}).get(suite, _Names()).ids.__contains__, names)
+        return filterfalse(self._cache.suites.get(_key(suite), {}).get(suite, _Names()).ids.__contains__, names)
 
     def _learn(self, suite: Suite, known: _Names, names: list[str], trunk: bool) -> None:
         db, repo_id = self._db, self._repo.id
         own = catalog.suite_at(db, repo_id, suite)
         stored = {name: test_id for name, test_id, _ in catalog.in_suites(db, [own.id] if own else [], names)}
-        elsewhere = self._elsewhere(suite, own, [name for name in names if name not in stored])
+        # The last parts of an absolute path stand in for it, and a longer path may fit it better than those.
+        elsewhere = self._elsewhere(suite, own, [n for n in names if n not in stored or is_absolute(suite.local)])
         new = [name for name in names if name not in stored and name not in elsewhere]
         fullness = recognition.fullness(suite, trunk)
-        moving = {i: row for i, row in elsewhere.values() if trunk and fullness > recognition.fullness(*row[1:])}
+        moving = {
+            i: row
+            for name, (i, row) in elsewhere.items()
+            if trunk and name not in stored and fullness > recognition.fullness(*row[1:])
+        }
         if new or moving:
             own = own or catalog.add_suite(db, repo_id, suite, trunk)
             stored.update(self._add(own, new))
             # What another description of the suite stood for may now be ambiguous.
-            self._cache.suites[suite.name] = {suite: known}
+            self._cache.suites.pop((suite.name, ""), None)
+            self._cache.suites[_key(suite)] = {suite: known}
         if own and trunk:
             self._update(own, suite, moving)
         known.ids.update({name: elsewhere[name][0] if name in elsewhere else stored[name] for name in names})
@@ -77,7 +91,7 @@ class Recogniser:
     def _elsewhere(self, suite: Suite, own: SuiteRow | None, names: list[str]) -> dict[str, tuple[int, SuiteRow]]:
         """The tests with these names that are known under another description of the suite, where only one fits."""
         namesakes = catalog.namesakes(self._db, self._repo.id, suite) if names else []
-        rows = {row.id: row for row in namesakes if row != own and recognition.may_be_same(row.suite, suite)}
+        rows = {row.id: row for row in namesakes if row == own or recognition.may_be_same(row.suite, suite)}
         by_name: defaultdict[str, defaultdict[tuple[bool, int], list[tuple[int, SuiteRow]]]]
         by_name = defaultdict(lambda: defaultdict(list))
         for name, test_id, suite_id in catalog.in_suites(self._db, list(rows), names):

@@ -7,6 +7,7 @@ from pyroaring import BitMap
 from bot.core.context import Repo
 from bot.history import selecting, trunk
 from bot.rules import names
+from bot.rules.selection import Selection
 from bot.rules.verdicts.verdict import Verdict
 from flakeward_ci.identity import Selector, Test, cleaned, last_part
 from flakeward_ci.refusal import Refused
@@ -21,6 +22,16 @@ def named(repo: Repo, reading: Selector) -> list[Selector]:
     """The known tests that this reading of a name can mean. A name without its parameters stands for them all."""
     fitting = (row.test for row in catalog.family(repo.db, repo.id, reading.name) if names.fits(reading, row.test))
     return list({test.selector._replace(name=test.name[: len(reading.name)]): None for test in fitting})
+
+
+def namesakes(repo: Repo, selection: Selection) -> int:
+    """How many other files hold a test with this name and suite."""
+    if not (selection.selector.name and selection.selector.file):
+        return 0
+    alike = selecting.selected(repo, selection.selector._replace(file="")).tests
+    return len(
+        {test.file for i, test in alike.items() if i not in selection.tests and test.suite == selection.selector.suite}
+    )
 
 
 def classes_and_files(repo: Repo, typed: str) -> list[Selector]:

@@ -25,7 +25,7 @@ from bot.rules.disables.issue import Issue
 from bot.rules.disables.listing import Kind, Scope, union_of
 from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY, SNOOZE
-from flakeward_ci.identity import Selector
+from flakeward_ci.identity import Selector, Test, cleaned
 
 _SHOWN = 8
 _ICONS = {"disable": "🔕", "enable": "🔔", "expire": "⏰", "undo": "↩️", "claim": "🙋", "snooze": "💤", "move": "🚚"}
@@ -88,11 +88,26 @@ def changed(change: Change, effects: Iterable[Part]) -> Message:
     )
 
 
-def now_stands(quarantines: Sequence[Quarantine]) -> Line:
+def now_stands(subject: Selector, quarantines: Sequence[Quarantine]) -> Line:
+    """A disable of only a part of the subject, or of something that holds it, is named."""
     if not quarantines:
         return line("It runs on all platforms.")
-    spans = [span for quarantine in quarantines[:_SHOWN] for span in ("; ", *words.quarantine(quarantine))]
-    return line("It is ", spans[1:], ".")
+    spans: list[Span] = []
+    for quarantine in quarantines[:_SHOWN]:
+        listed, state = cleaned(quarantine.entry.selector), words.quarantine(quarantine)
+        if listed == cleaned(subject) or (listed.name and listed.name == cleaned(subject).name):
+            spans += ["; it is " if spans else "It is ", *state]
+        elif quarantine.selection.matches(Test(*cleaned(subject))):
+            spans += ["; it is " if spans else "It is ", *state, ", as part of ", Code(words.brief(listed))]
+        else:
+            spans += ["; " if spans else "", Code(words.brief(listed)), " is ", *state]
+    return line(spans, ".")
+
+
+def one_of_namesakes(test: Selector, others: int) -> Line | None:
+    """Messages leave a test's file out, which is not enough where only the file tells it from others."""
+    rest = words.count(others, "test of that name is", "tests of that name are")
+    return line("This is the one in ", Code(test.file), f"; {rest} elsewhere.") if others else None
 
 
 def still_held(test: Selector, platform: str, tags: Collection[str], quarantine: Quarantine) -> Line:
@@ -114,10 +129,10 @@ def unchanged(tests: tuple[Selector, ...], kind: Kind, already: str, effects: It
     return message(line("Nothing changed: ", words.names(tests, kind), f" {verb} {already}."), effects)
 
 
-def progress(issue: Issue, published: bool, will_update: bool) -> Line:
+def progress(issue: Issue, published: bool, will_update: bool, first: bool) -> Line:
     if issue.waiting.edits and not will_update:
         later = ["Issue ", words.issue_link(issue), " will follow."]
-        return line("It is in effect. ", later if issue.number else "The channel will get the issue's link.")
+        return line("It is in effect. " * first, later if issue.number else "The channel will get the issue's link.")
     if issue.waiting.edits:
         doing = ["updating ", words.issue_link(issue)] if issue.number else ["filing the issue"]
         return line("⏳ In effect here; ", doing, " on GitHub.")
@@ -162,7 +177,22 @@ def never_ran_on(platforms: Scope, seen: Iterable[str]) -> Line:
 
 
 def never_seen(test: Selector) -> Line:
-    return line("⚠️ No report has held ", Code(words.brief(test)), ". If the name is wrong, nothing is skipped.")
+    return line("⚠️ No report has held ", Code(words.brief(test)), f". {words.if_unseen(test)}")
+
+
+def also_enabled(tests: Sequence[Selector]) -> list[Part | None]:
+    """An issue that gives no file, or a path from a package's folder, can cover several tests of one name."""
+    shown = [line("• ", words.name(test, with_file=True)) for test in tests[:_SHOWN]]
+    return [line("⚠️ The same issue covered these, so they are enabled too:"), *shown, words.more(len(tests), _SHOWN)]
+
+
+def muted_for(errors: Sequence[str]) -> Line:
+    if not errors:
+        return line("It had not failed on trunk when it was muted, so the mute excuses any error.")
+    spans = [span for error in errors[:3] for span in (", ", Code(error))]
+    return line(
+        "The mute excuses only errors like ", spans[1:], f" and {len(errors) - 3:,} more" * (len(errors) > 3), "."
+    )
 
 
 LIST_UNREAD = Note("No CI job has read the disabled list yet. Until CI does, the test still runs there.")
@@ -193,7 +223,7 @@ def write_failed(change: Change, reason: str, quarantines: Sequence[Quarantine])
     return message(
         line("❌ GitHub refused this change, so it is undone: ", describe(change), "."),
         line(f"GitHub said: {reason}"),
-        now_stands(quarantines) if len(change.tests) == 1 else None,
+        now_stands(change.tests[0], quarantines) if len(change.tests) == 1 else None,
         Note("Check that the bot may write issues in the repository, then ask again."),
     )
 

@@ -155,7 +155,7 @@ def _entry(entry: Entry, issue: Issue) -> str:
 
 def _unseen(test: Selector, near: Sequence[Selector]) -> str:
     nearest = f" The nearest: {', '.join(code(other.label[:300]) for other in near)}." if near else ""
-    return f"⚠️ No report has held {code(test.label[:300])}. If the name is wrong, nothing is skipped.{nearest}"
+    return f"⚠️ No report has held {code(test.label[:300])}. {words.if_unseen(test)}{nearest}"
 
 
 def _outcome(issue: Issue) -> str:

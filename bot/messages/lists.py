@@ -43,10 +43,10 @@ def paged(
     )
 
 
-def quarantine_row(quarantine: Quarantine) -> list[Part | None]:
+def quarantine_row(quarantine: Quarantine, with_file: bool = False) -> list[Part | None]:
     test, kind = quarantine.entry.selector, quarantine.issue.kind
     return [
-        line(words.names((test,), kind), " · ", words.quarantine(quarantine)),
+        line(words.names((test,), kind, with_file), " · ", words.quarantine(quarantine)),
         buttons(
             Button("Enable", Enable((test,), quarantine.entry.platforms, kind=kind)),
             Button("Status", ShowStatus(test)) if kind == "tests" else None,
@@ -55,7 +55,12 @@ def quarantine_row(quarantine: Quarantine) -> list[Part | None]:
 
 
 def disabled(quarantines: Sequence[Quarantine], page: Page) -> Message:
-    return paged(f"{len(quarantines):,} disabled", "Nothing is disabled.", quarantines, quarantine_row, page)
+    def show(quarantine: Quarantine) -> list[Part | None]:
+        mine = quarantine.entry.selector
+        files = {other.entry.selector.file for other in quarantines if other.entry.selector[:2] == mine[:2]}
+        return quarantine_row(quarantine, with_file=len(files) > 1)
+
+    return paged(f"{len(quarantines):,} disabled", "Nothing is disabled.", quarantines, show, page)
 
 
 def flaky_row(test: Selector, verdicts: Sequence[Verdict]) -> list[Part | None]:

@@ -50,7 +50,7 @@ def moved(found: Sequence[tuple[Quarantine, Move]], commit: str) -> Message:
         ),
         words.more(len(unclear), _SHOWN),
         Note(
-            "It counts as a new test. If it is the same one, carry its disable and its history over. That cannot be undone."
+            "It counts as a new test. If it is the same one, carry its disable and history over. That cannot be undone."
         ),
     )
 

@@ -70,6 +70,7 @@ class Several(NamedTuple):
 
 class Status(NamedTuple):
     test: Selector
+    namesakes: int  # How many tests differ from it only in their file.
     reproduce: str | None
     platforms: Sequence[OnPlatform]
     errors: Sequence[SeenError]
@@ -103,7 +104,9 @@ def status(facts: Status) -> Message:
     bars = tuple((f"{datetime.fromtimestamp(day, UTC):%b %d}", count) for day, count in facts.daily_failures)
     return message(
         line(_summary(facts.test, verdicts)),
-        standing(facts.quarantines),
+        changes.one_of_namesakes(facts.test, facts.namesakes),
+        changes.now_stands(facts.test, facts.quarantines) if facts.quarantines else line("It is not disabled."),
+        _muted_for(facts.quarantines),
         _last_change(facts.last_change) if facts.quarantines else None,
         _outlook(facts.outlook) if facts.outlook else None,
         _people(facts),
@@ -116,6 +119,12 @@ def status(facts: Status) -> Message:
         [line(Bold("Reproduce")), Quote(facts.reproduce)] if facts.errors and facts.reproduce else None,
         buttons(*_actions(facts)),
     )
+
+
+def _muted_for(quarantines: Sequence[Quarantine]) -> Line | None:
+    lists = [quarantine.errors for quarantine in quarantines if quarantine.terms.mode == "mute"]
+    errors = list({error: None for errors in lists for error in errors}) if all(lists) else []
+    return changes.muted_for(errors) if lists else None
 
 
 def _outlook(outlook: Outlook) -> Line:
@@ -142,10 +151,6 @@ def triage_buttons(test: Selector) -> list[Button]:
         Button("Snooze", Triage(test, "snooze")),
         Button("Not flaky", Triage(test, "dismiss")),
     ]
-
-
-def standing(quarantines: Sequence[Quarantine]) -> Line:
-    return changes.now_stands(quarantines) if quarantines else line("It is not disabled.")
 
 
 def _summary(test: Selector, verdicts: Sequence[Verdict]) -> list[Span]:

@@ -11,7 +11,7 @@ from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY, HOUR, MINUTE
 from bot.rules.verdicts.odds import interval
 from bot.rules.verdicts.verdict import Verdict
-from flakeward_ci.identity import Selector
+from flakeward_ci.identity import Selector, dotted, last_part
 
 ICONS = {"healthy": "🟢", "flaky": "🟡", "broken": "🔴", "unknown": "⚪"}
 
@@ -73,6 +73,8 @@ def name(test: Selector, with_file: bool = False) -> list[Span]:
     if not test.name:
         return ["every test in ", Code(test.label if test.file else test.suite)]
     place = [part for part in (test.suite if test.suite != test.name else "", with_file and test.file) if part]
+    if test.file and test.suite == last_part(dotted(test.file)):  # A test with no class has its module as its suite.
+        place = [test.file]
     return [Code(test.name), f" ({', '.join(place)})" if place else ""]
 
 
@@ -107,6 +109,12 @@ def in_brackets(issue: Issue) -> list[Span]:
 def brief(test: Selector) -> str:
     """The name alone; or, for a whole class or file, what stands for it."""
     return test.name or test.label
+
+
+def if_unseen(test: Selector) -> str:
+    if test.name or not test.file:
+        return "If the name is wrong, nothing is skipped."
+    return "If the path is wrong, or the runner's reports name no files, nothing is skipped."
 
 
 def quarantine(held: Quarantine) -> list[Span]:

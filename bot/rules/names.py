@@ -51,6 +51,9 @@ def readings(typed: str) -> list[Selector]:
     if go := _GO_FAILURE.match(texts[-1]):
         texts.append(go[1])
     found = [cleaned(test) for text in dict.fromkeys(texts) if text for test in _readings_of(text)]
+    # pytest escapes what is not ASCII in a parameter, and jest-junit puts a space before a test that is in no group.
+    found += [t._replace(name=t.name.encode("unicode_escape").decode()) for t in found if not t.name.isascii()]
+    found.append(Selector(f" {unquote(typed)}"))
     return list(dict.fromkeys(found))
 
 
@@ -86,10 +89,9 @@ def fits(typed: Selector, known: Test) -> bool:
     """Whether a reading can mean this test. People leave out folders and packages, and ignore letter case."""
     if typed.name.lower() not in (known.name.lower(), family(known.name).lower()):
         return False
-    if typed.file and known.file:
-        shorter, longer = sorted((clean_path(typed.file).lower(), known.file.lower()), key=len)
-        if not f"/{longer}".endswith(f"/{shorter}"):
-            return False
+    # A longer path may be another package's. Only PyTorch's reports leave a folder out, which is test/.
+    if typed.file and known.file and not f"/test/{known.file}".lower().endswith(f"/{clean_path(typed.file)}".lower()):
+        return False
     if not typed.suite:
         return True
     if is_file_name(known.suite):  # cart.spec.ts is no short form of admin.cart.spec.ts.

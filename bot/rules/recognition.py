@@ -24,7 +24,7 @@ def _is_vague_for(vague: Suite, other: Suite) -> bool:
 
 def closeness(known: Suite, on_trunk: bool, reported: Suite) -> tuple[bool, int]:
     """Ranks the suites that hold a reported test's name. If two are closest, the report does not say which it means."""
-    return on_trunk, len(known.file) if is_absolute(reported.local) else 0
+    return on_trunk, len(known.file) if is_absolute(reported.local) and reported.local.endswith(f"/{known.file}") else 0
 
 
 def fullness(suite: Suite, on_trunk: bool) -> tuple[bool, ...]:

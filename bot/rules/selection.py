@@ -91,13 +91,18 @@ def select(selector: Selector, written_at: float, near: Iterable[tuple[int, Test
 
 
 def _respellings(name: str, file: str, tests: Iterable[Test], others: Iterable[Test]) -> list[Selector]:
-    taken: defaultdict[str, set[str]] = defaultdict(set)
+    rivals: defaultdict[tuple[str, str], list[Test]] = defaultdict(list)
     for other in others:
-        taken[family(other.name)] |= {place(other.suite, other.file), place(other.suite, other.local)}
+        rivals[family(other.name), other.suite].append(other)
     found = []
     for test in tests:
         # A path from the runner's folder is safe to list only where it fits no test that is not disabled.
-        shared = is_absolute(test.local) or place(test.suite, test.local) in taken[family(test.name)]
+        shared = is_absolute(test.local) or any(
+            test.local == other.local
+            or f"/{other.file}".endswith(f"/{test.local}")
+            or place(other.suite, other.file) == place(test.suite, test.local)
+            for other in rivals.get((family(test.name), test.suite), ())
+        )
         for path in [test.file, *([test.local] if test.local and not shared else [])]:
             if not name or (file and path and place(test.suite, path) != place(test.suite, file)):
                 found.append(Selector(name or family(test.name), test.suite, path))

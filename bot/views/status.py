@@ -63,6 +63,7 @@ def status(repo: Repo, selector: Selector) -> say.Status | say.Several:
     daily = Counter(sighting.at // DAY * DAY for sighting in histories.sightings(test_id))
     return say.Status(
         test=test.selector,
+        namesakes=search.namesakes(repo, selection),
         reproduce=say.reproduce_command(selection),
         platforms=rows,
         errors=seen_errors(repo, histories, test_id),

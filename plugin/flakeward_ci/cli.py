@@ -41,6 +41,17 @@ def _client(options: Mapping[str, Any]) -> Client:
     return Client(os.environ, describe_job(os.environ) | given)
 
 
+def _read(paths: Sequence[Path], command: Sequence[str] = ()) -> list[Report]:
+    from .errors import printable
+    from .reports.files import read_paths
+
+    files = read_paths(paths, command)
+    for folders in {file.origin.candidates for file in files} - {()}:
+        said = f"Warning: a report may be from any of {', '.join(folders[:5])}. Write it inside its package's folder."
+        click.echo(printable(said), err=True)
+    return files
+
+
 def _send(
     client: Client, paths: Sequence[Path], files: Sequence[Report], fields: dict[str, str], waits: tuple[float, ...]
 ) -> dict[str, Any]:
@@ -63,9 +74,8 @@ def _send(
 def upload(paths: tuple[Path, ...], **options: Any) -> None:
     """Send JUnit files, folders or zips to the bot at FLAKEWARD_URL. The job is read from CI's environment."""
     from .client import Unavailable
-    from .reports.files import read_paths
 
-    files = read_paths(paths)  # A bad file is named here by its own path.
+    files = _read(paths)  # A bad file is named here by its own path.
     try:
         answer = _send(_client(options), paths, files, {}, _UPLOAD_WAITS)
     except Unavailable as error:
@@ -97,14 +107,13 @@ def gate(context: click.Context, /, paths: tuple[Path, ...], exit_code: int, **o
     from .errors import printable
     from .fixes import what_passes_prove
     from .gate import other_problem, rule_on_all
-    from .reports.files import read_paths
     from .reports.results import total
 
     client, fields = _client(options), {}
     if command := context.meta["command"]:
         fields["at"] = options["at"] or f"{time.time():.3f}"
         exit_code = _run_tests(command, paths)
-    files = read_paths(paths)
+    files = _read(paths, command)
     fetched = client.fetch(_LIST_SECONDS)
     if fetched.problem:
         click.echo(f"Warning: {fetched.problem}.", err=True)
@@ -117,7 +126,9 @@ def gate(context: click.Context, /, paths: tuple[Path, ...], exit_code: int, **o
     disabled = fetched.for_job()
     rulings = rule_on_all(files, disabled)
     for test, ruling in sorted(rulings, key=lambda pair: not pair[1].excused):
-        click.echo(printable(f"{'EXCUSED' if ruling.excused else 'FAILED'} {test.label}: {ruling.why}"))
+        click.echo(
+            printable(f"{'EXCUSED' if ruling.excused else 'FAILED'} {test.label}{_in_file(test.file)}: {ruling.why}")
+        )
     shaky = {failure.test for file in files for failure in file.failures}
     ran = (suite.test(name) for file in files for suite, names in file.ran.items() for name in names)
     for test in ran if disabled.has_fixes else ():
@@ -130,6 +141,10 @@ def gate(context: click.Context, /, paths: tuple[Path, ...], exit_code: int, **o
     click.echo(f"Green: {total(files).tests:,} tests, {len(rulings):,} excused.")
 
 
+def _in_file(file: str) -> str:
+    return f" in {file}" if file else ""
+
+
 def _run_tests(command: Sequence[str], paths: Sequence[Path]) -> int:
     from .reports.files import report_files
 
@@ -139,7 +154,10 @@ def _run_tests(command: Sequence[str], paths: Sequence[Path]) -> int:
 
     before = stamps()
     try:
-        exit_code = subprocess.run([shutil.which(command[0]) or command[0], *command[1:]], check=False).returncode
+        # Without this, jest-junit names no file, and tests with one title in two files would be one test.
+        environ = {"JEST_JUNIT_ADD_FILE_ATTRIBUTE": "true", **os.environ}
+        words = [shutil.which(command[0]) or command[0], *command[1:]]
+        exit_code = subprocess.run(words, env=environ, check=False).returncode
     except OSError as error:
         raise Refused(f"{command[0]} cannot be run: {error.strerror}.") from None
     # A failure in an old report could pass for the reason why the command failed.

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from .disabled import DisabledList, Ruling
 from .identity import Test
-from .reports.results import Report
+from .origin import Origin
+from .reports.results import Failure, Report
 
 # `timeout`, a shell that cannot run the command, and a signal all exit at or above this.
 _FIRST_ABNORMAL_EXIT = 124
@@ -15,12 +16,20 @@ _FIRST_ABNORMAL_EXIT = 124
 def rule_on_all(files: Sequence[Report], disabled: DisabledList) -> list[tuple[Test, Ruling]]:
     """A ruling on each test that never passed."""
     rulings = {
-        (failure.test, failure.signature): disabled.decide(failure.test, failure.signature, failure.passed_prefixes)
+        (failure.test, failure.signature): _rule_on(failure, file.origin, disabled)
         for file in files
         for failure in file.failures
         if not failure.passed
     }
     return [(test, ruling) for (test, _), ruling in rulings.items()]
+
+
+def _rule_on(failure: Failure, origin: Origin, disabled: DisabledList) -> Ruling:
+    """A failure that may be from any of several packages is excused only if it would be in each."""
+    folders = () if failure.suite.rooted or failure.suite.local else origin.candidates
+    tests = [Origin(folder=folder).root_test(failure.test) for folder in folders] or [failure.test]
+    rulings = [disabled.decide(test, failure.signature, failure.passed_prefixes) for test in tests]
+    return min(rulings, key=lambda ruling: ruling.excused)
 
 
 def other_problem(tests: int, failures: Sequence[Test], exit_code: int) -> str:

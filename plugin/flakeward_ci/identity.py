@@ -59,7 +59,7 @@ class Selector(NamedTuple):
         """
         name, suite, file = cleaned(self)
         if not name:
-            return test.name != COLLECTION and _is_inside(test, suite, file, exact)
+            return not _is_load_failure(test) and _is_inside(test, suite, file, exact)
         if name not in (test.name, family(test.name)) and not is_subtest(test.name, name):
             return False
         if not (suite and test.suite):
@@ -115,6 +115,13 @@ def _is_suite(written: str, suite: str, exact: Collection[str]) -> bool:
         shorter, longer = sorted((written, suite), key=len)
         return f".{longer}".endswith(f".{shorter}")
     return last_part(written) == last_part(suite)
+
+
+def _is_load_failure(test: Test) -> bool:
+    """Vitest reports a file that does not load as a test that is named after it."""
+    return test.name == COLLECTION or (
+        test.name == test.suite and test.name.endswith(("js", "jsx", "ts", "tsx")) and is_file_name(test.name)
+    )
 
 
 def _is_inside(test: Test, suite: str, file: str, exact: Collection[str]) -> bool:

@@ -28,11 +28,12 @@ def is_known(signature: str, known: Collection[str]) -> bool:
 
 @lru_cache(maxsize=4096)
 def _shapes(seen: frozenset[str]) -> list[re.Pattern[str]]:
-    return [re.compile(shape) for shape in {_shape(*pair) for pair in combinations(seen, 2)} if shape]
+    found = {(re.compile(shape[0]), shape[1]) for pair in combinations(seen, 2) if (shape := _shape(*pair))}
+    return [shape for shape, examples in found if sum(bool(shape.match(other)) for other in seen) >= examples]
 
 
-def _shape(first: str, second: str) -> str:
-    """A pattern for what two signatures share, or "" if they are different errors."""
+def _shape(first: str, second: str) -> tuple[str, int] | None:
+    """A pattern for what two signatures share, and how many must fit it. It is None if they are different errors."""
     ours, theirs = first.split(), second.split()
     # A long signature is cut off, so nothing is known from its last word on.
     cut = [len(words) - 1 for words, text in ((ours, first), (theirs, second)) if len(text) >= SIGNATURE_LENGTH - 1]
@@ -41,10 +42,12 @@ def _shape(first: str, second: str) -> str:
     pairs = list(zip(ours, theirs))
     varying = [pair for pair in pairs if pair[0] != pair[1]]
     if len(ours) != len(theirs) or not pairs or ours[0] != theirs[0] or 2 * len(varying) > len(pairs):
-        return ""
+        return None
     if any(_ERROR_TYPE.search(word) for pair in varying for word in pair):
-        return ""
-    return " ".join(_word(*pair) for pair in pairs) + (" " if cut else "$")
+        return None
+    # `KeyError: 'a'` and `KeyError: 'b'` share so little that they may be two bugs. It takes a third to show otherwise.
+    examples = 3 if 2 * len(varying) == len(pairs) else 2
+    return " ".join(_word(*pair) for pair in pairs) + (" " if cut else "$"), examples
 
 
 def _word(first: str, second: str) -> str:

@@ -21,6 +21,8 @@ _ADDRESS = re.compile(
 )
 # Java writes an address after a class's name, and a commit or a version follows a word in lower case.
 _JAVA_OBJECT = re.compile(r"(?:[A-Z][\w$/…]*;?|\$\d+)@$")
+# pytest writes a parameter's "e" with a combining accent as e\u0301.
+_ESCAPED_MARKS = re.compile(r"(?<!\\)(?:\\x[89a-f][0-9a-f]|[A-Za-z])?(?:\\u(?!00)[0-9a-f]{4})+")
 
 
 def is_file_name(text: str) -> bool:
@@ -69,4 +71,9 @@ def clean_name(name: str) -> str:
         return "…" if not before.endswith("@") or _JAVA_OBJECT.search(before) else address[0]
 
     cleaned = _STARTS_WITH_WINDOWS_PATH.sub(lambda path: with_slashes(path[0]), _ADDRESS.sub(hidden, name))
-    return unicodedata.normalize("NFC", cleaned)
+    return unicodedata.normalize("NFC", _ESCAPED_MARKS.sub(_composed, cleaned))
+
+
+def _composed(escaped: re.Match[str]) -> str:
+    letters = escaped[0].encode().decode("unicode_escape")
+    return unicodedata.normalize("NFC", letters).encode("unicode_escape").decode()

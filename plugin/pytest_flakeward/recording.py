@@ -28,9 +28,7 @@ def _without_group(node_id: str) -> str:
 
 
 def test_of(node_id: str, origin: Origin) -> Test:
-    test = from_node_id(_without_group(node_id))
-    rooted = origin.from_root(test.file)
-    return test._replace(file=rooted, local=test.file) if rooted not in ("", test.file) else test
+    return origin.root_test(from_node_id(_without_group(node_id)))
 
 
 def error_of(report: pytest.TestReport | pytest.CollectReport) -> tuple[str, str]:

@@ -41,6 +41,12 @@ def test_only_what_varies_on_trunk_may_differ(world, tmp_path, on_trunk, error, 
     assert any("not muted for" in post for post in world.channel()) != excused
 
 
+def test_status_says_which_errors_a_mute_excuses(world):
+    flake_with(world, no_such("alice"), no_such("alice"))
+    assert f"excuses only errors like {no_such('alice')}." in world.say(f"/flaky status {LEAK.name}")
+    assert "excuses any error" in world.say(f"/flaky mute {STEADY.name}")
+
+
 def test_a_failure_that_only_the_list_excuses_is_not_blamed_on_the_pull_request_or_on_trunk(world):
     world.ci(passed(LEAK))
     world.say(f"/disable {LEAK.name}")

@@ -1,10 +1,13 @@
 """Monorepos, whole classes and files, and doctests, with real pytest."""
 
+import shutil
 import sys
 
 import pytest
 
+from flakeward_ci.identity import Test
 from tests.support.ci_job import Checkout
+from tests.support.reports import failed, junit
 from tests.support.world import FLAKEWARD
 from tests.upgrade.released_plugin import run_released_pytest
 
@@ -34,7 +37,8 @@ def skips(checkout, run=Checkout.pytest, packages="ab"):
 def test_disabling_a_test_in_one_package_leaves_the_other_running(monorepo):
     assert skips(monorepo) == []
     assert "fits 2 tests" in monorepo.world.say("/disable test_parse")
-    monorepo.world.say(f"/disable {IN_A}")
+    answer = monorepo.world.say(f"/disable {IN_A}")
+    assert "the one in packages/a/tests/test_utils.py; 1 test of that name is elsewhere" in answer
     assert skips(monorepo) == ["a"]
     assert "It is not disabled" in monorepo.world.say(f"/flaky status {IN_B}")
 
@@ -54,6 +58,51 @@ def test_the_gate_tells_the_packages_apart(monorepo, within, report, change):
     assert (gate("a", FAIL="1"), gate("b", FAIL="1")) == (1, 0)
 
 
+def test_the_gate_takes_the_package_from_the_command_and_never_guesses(monorepo):
+    def gate(package, *ending, **extra):
+        tests = [sys.executable, "-m", "pytest", "-p", "no:flakeward", f"packages/{package}", "--junitxml=junit.xml"]
+        return monorepo.run(FLAKEWARD, "gate", "junit.xml", *(ending or ["--", *tests]), **extra)
+
+    gate("a")
+    monorepo.world.say(f"/disable {IN_A}")
+    assert (gate("a", FAIL="1").returncode, gate("b", FAIL="1").returncode) == (0, 1)
+    afterwards = gate("b", "--exit-code", "1")
+    assert afterwards.returncode == 1 and "may be from any of packages/a, packages/b" in afterwards.stdout
+
+
+def test_a_copy_without_git_is_still_told_apart_by_its_folder(monorepo):
+    assert skips(monorepo) == []
+    monorepo.world.say(f"/disable {IN_A}")
+    shutil.rmtree(monorepo.folder / ".git")
+    assert skips(monorepo) == ["a"] and "fits 2 tests" in monorepo.world.say("/flaky status test_parse")
+
+
+def test_a_report_from_a_container_gets_the_checkouts_paths(checkout):
+    def gate(package):
+        checkout.write(f"packages/{package}/test/cart.js", "")
+        checkout.write("r.xml", junit(failed(Test("adds", "cart", f"/app/packages/{package}/test/cart.js"))).decode())
+        return checkout.run(FLAKEWARD, "gate", "r.xml", "--exit-code", "1").returncode
+
+    gate("a")
+    checkout.world.say("/disable adds")
+    assert (gate("a"), gate("b")) == (0, 1)
+
+
+def test_a_longer_path_does_not_disable_the_test_at_the_root(monorepo):
+    monorepo.write("tests/test_utils.py", PARSE)
+    monorepo.pytest("tests")
+    assert "No test is named" in monorepo.world.say(f"/disable {IN_B}") and monorepo.world.disabled() == {}
+
+
+def test_a_parameter_is_one_test_in_either_unicode_form(checkout):
+    checkout.write(
+        "test_a.py", "import os, pytest\n@pytest.mark.parametrize('x', [os.environ['X']])\ndef test_x(x): pass"
+    )
+    checkout.pytest(X="cafe\u0301")
+    checkout.world.say("/disable test_x[caf\xe9]")
+    assert all("1 skipped" in checkout.pytest(X=form).stdout for form in ("caf\xe9", "cafe\u0301"))
+
+
 def test_pytests_own_report_names_the_same_test_wherever_it_is_read(monorepo):
     monorepo.pytest(within="packages/a")
     monorepo.pytest("--junitxml=../../b.xml", within="packages/b")
@@ -70,6 +119,7 @@ def test_a_disable_and_history_under_the_old_path_still_apply(monorepo):
     assert skips(monorepo) == skips(monorepo, run_released_pytest) == ["a", "b"]
     answer = world.say(f"/flaky status {IN_A}")
     assert "It is skipped" in answer and "1 failure" in answer
+    assert "enabled too:\n• test_parse (" in world.say(f"/enable {IN_B}")
 
 
 def test_a_test_at_the_root_is_not_the_one_in_a_package(monorepo):
@@ -132,7 +182,7 @@ def test_slack_shows_what_a_class_holds_before_it_disables_it(classes):
     assert "disabled every test in test/test_a.py::TestA on linux" in world.press(preview, "Disable 3 tests on linux")
     assert [issue.title for issue in world.open_issues] == ["DISABLED test/test_a.py::TestA"]
     assert "3 passed, 3 skipped" in classes.pytest().stdout
-    assert "It is skipped on linux" in world.say("/flaky status test_y")
+    assert "as part of test/test_a.py::TestA" in world.say("/flaky status test_y")
     assert "Still skipped, because test/test_a.py::TestA is listed" in world.say("/enable test_y")
     world.say("/enable test/test_a.py::TestA")
     assert "6 passed" in classes.pytest().stdout

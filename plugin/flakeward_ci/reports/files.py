@@ -8,12 +8,12 @@ import lzma
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
-from ..checkout import discover, find_root
+from ..checkout import discover, find_root, folders_named
 from ..origin import Origin
 from ..refusal import Refused
 from . import limits
@@ -23,7 +23,17 @@ from .scan import NotJUnit
 
 ORIGINS = ".flakeward-origins"  # In an upload's zip: where each report's paths start, which only CI can see.
 _ENDINGS = (".xml", ".xml.gz", ".zip")
-_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError, TypeError)
+_DAMAGED = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    OSError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    TypeError,
+    KeyError,
+)
 
 
 class TooLarge(Refused):
@@ -34,17 +44,17 @@ class NoReports(Refused):
     """A folder or zip that holds no JUnit file."""
 
 
-def read_paths(paths: Iterable[Path]) -> list[Report]:
+def read_paths(paths: Iterable[Path], command: Sequence[str] = ()) -> list[Report]:
     """Every report, or a refusal that names the first bad file: a job is stored whole or not at all."""
-    reader = _Reader()
+    reader, named = _Reader(), folders_named(command)
     reports = []
     for path in paths:
         try:
             if path.is_dir():
-                reports += _some(str(path), reader.read_folder(path))
+                reports += _some(str(path), reader.read_folder(path, named))
             else:
                 with path.open("rb") as stream:
-                    reports += reader.read(str(path), stream, _on_disk(path))
+                    reports += reader.read(str(path), stream, _on_disk(path, named))
         except OSError as error:
             raise Refused(f"{error.filename} cannot be read: {error.strerror}. Check the path.") from None
     return reports
@@ -54,10 +64,14 @@ def read_stream(name: str, stream: IO[bytes], most_bytes: int = 0) -> list[Repor
     return _Reader(most_bytes).read(name, stream, lambda *_: Origin())
 
 
-def _on_disk(file: Path) -> FindOrigin:
+def _on_disk(file: Path, named: tuple[Path, ...]) -> FindOrigin:
     here = Path.cwd()
-    root = _root_of(here)
-    return lambda _, paths: discover(root, here, file.parent, paths) if root else Origin()
+    return lambda _, paths: discover(_root_of(here), (_resolved(here, file.parent), here, *named), paths)
+
+
+@lru_cache(maxsize=1024)
+def _resolved(here: Path, folder: Path) -> Path:
+    return (here / folder).resolve()
 
 
 @lru_cache(maxsize=1)
@@ -66,16 +80,17 @@ def _root_of(folder: Path) -> Path | None:
 
 
 def packed_origins(reports: Iterable[Report]) -> str:
-    return json.dumps({report.digest.hex(): report.origin for report in reports})
+    return json.dumps({report.digest.hex(): report.origin[:2] for report in reports})
+
+
+def _as_text(path: object) -> str:
+    return str(path).encode(errors="replace").decode()
 
 
 def _as_packed(archive: zipfile.ZipFile) -> FindOrigin:
     with archive.open(ORIGINS) as member:
         packed = json.loads(member.read(limits.TAG_BYTES))
-    origins = {
-        digest: Origin(*(str(path).encode(errors="replace").decode() for path in paths))
-        for digest, paths in dict(packed).items()
-    }
+    origins = {digest: Origin(_as_text(root), _as_text(folder)) for digest, (root, folder) in dict(packed).items()}
     return lambda digest, _: origins.get(digest.hex(), Origin())
 
 
@@ -114,10 +129,10 @@ class _Reader:
         self._bytes_left = most_bytes or limits.UNPACKED_BYTES
         self._tests = 0
 
-    def read_folder(self, folder: Path) -> Iterator[Report]:
+    def read_folder(self, folder: Path, named: tuple[Path, ...]) -> Iterator[Report]:
         for path in report_files(folder):
             with path.open("rb") as stream:
-                yield from self._read_member(str(path), stream, _on_disk(path), may_be_zip=True)
+                yield from self._read_member(str(path), stream, _on_disk(path, named), may_be_zip=True)
 
     def read(self, name: str, stream: IO[bytes], origin: FindOrigin, may_be_zip: bool = True) -> list[Report]:
         try:

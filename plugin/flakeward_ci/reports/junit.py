@@ -14,9 +14,9 @@ from .. import errors
 from ..identity import stem
 from ..origin import Origin
 from ..refusal import Refused
-from ..spelling import clean_name, may_need_cleaning
+from ..spelling import clean_name, may_need_cleaning, with_slashes
 from . import limits
-from .locating import locate, relative_paths
+from .locating import locate, some_paths
 from .results import Failure, Report, Suite
 from .scan import FINAL_TAGS, Document, Group, Mark, Read, SuiteElement, scan
 
@@ -75,8 +75,8 @@ class _Tests:
 
 def read_junit(read: Read, find_origin: FindOrigin) -> Report:
     document = scan(read)
-    origin = find_origin(document.digest, () if document.folder else relative_paths(document))
-    origin = origin._replace(folder=document.folder or origin.folder)
+    origin = find_origin(document.digest, () if document.folder else some_paths(document))
+    origin = origin._replace(folder=with_slashes(document.folder) or origin.folder)
     # Equal names are retries within equally named suites of one host, and different tests elsewhere.
     by_source: defaultdict[tuple[Suite, tuple[str, ...], str], _Tests] = defaultdict(_Tests)
     retries = document.root.get("name") not in _RUNNERS_WITHOUT_RETRIES

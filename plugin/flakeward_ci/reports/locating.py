@@ -23,11 +23,11 @@ def locate(document: Document, element: SuiteElement, group: Group, origin: Orig
     return _locate(group[0] or "", group[1] or element.attributes.get("file", ""), suite_name, by_pytest, origin)
 
 
-def relative_paths(document: Document) -> tuple[str, ...]:
+def some_paths(document: Document) -> tuple[str, ...]:
     """A few of the files that the report names, from which `checkout.discover` can tell where it ran."""
     groups = islice(((element, group) for element in document.suites for group in element.names), _SAMPLED_GROUPS)
     suites = (locate(document, *pair, Origin())[0] for pair in groups)
-    return tuple({path: None for suite in suites if not (suite.local or suite.rooted) and (path := _path_of(suite))})
+    return tuple({path: None for suite in suites if not suite.rooted and (path := suite.local or _path_of(suite))})
 
 
 def _path_of(suite: Suite) -> str:
@@ -45,5 +45,9 @@ def _locate(classname: str, given: str, suite_name: str, by_pytest: bool, origin
         file = clean_path(given)
     absolute = given if is_absolute(given) and file == clean_path(given) else ""
     rooted = origin.from_root(absolute or _path_of(Suite(name, file))) or in_checkout(absolute)
-    suite = Suite(name, rooted, "" if rooted == file else file, True) if rooted else Suite(name, file, absolute)
+    suite = (
+        Suite(name, rooted, "" if rooted == file else file, True)
+        if rooted
+        else Suite(name, file, absolute or origin.as_absolute(file))
+    )
     return suite, python or by_pytest
