@@ -1,4 +1,4 @@
-"""Builds the rules' inputs from short strings. No other table test constructs an internal type.
+"""Builds the verdict and policy rules' inputs from short strings. `disables.py` builds those of the other rules.
 
 A history has a letter for each commit on trunk:
 
