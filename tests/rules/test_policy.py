@@ -201,6 +201,27 @@ def test_a_mute_takes_on_an_error_only_once_it_is_the_usual_one(found, existing,
     assert policy.further_errors(situation([found]), existing) == added
 
 
+ALICE, BOB, CAROL = (f"KeyError: no such user {name}" for name in ("alice", "bob", "carol"))
+
+
+@pytest.mark.parametrize(
+    ("listed", "verdicts", "added"),
+    [
+        ([ALICE], [verdict(errors=(ALICE, BOB, SECOND_ERROR))], (BOB,)),
+        ([ERROR, ALICE], [verdict(errors=(BOB,))], (BOB,)),
+        ([ALICE], [verdict(errors=("TypeError: no such user bob",))], ()),
+        ([ALICE], [verdict(errors=("",))], ()),
+        ([ALICE, BOB], [verdict(errors=(CAROL,), usual=CAROL)], ()),  # CI can tell that already.
+        ([ALICE], [verdict(errors=(BOB,), usual=BOB), verdict("rocm", errors=(BOB,))], (BOB,)),
+        ([ALICE], [verdict(errors=(BOB,), convincing=False)], ()),
+        ([ALICE], [verdict(state="broken", errors=(BOB,), usual=BOB)], ()),
+        ([ALICE], [verdict(errors=(ALICE,)), verdict("win", errors=(BOB,))], ()),
+    ],
+)
+def test_a_mute_takes_on_a_variant_of_its_error_at_once(listed, verdicts, added):
+    assert policy.further_errors(situation(verdicts), quarantine("linux", errors=tuple(listed))) == added
+
+
 def test_a_decision_names_its_action_its_test_and_its_evidence():
     linux, mac, win = map(verdict, ["linux", "mac", "win"])
     broken, fixed = verdict("mac", "broken"), verdict("rocm", "healthy")
