@@ -1,6 +1,7 @@
 """What a job does with the disabled list, and when the gate lets it be green."""
 
 import json
+import time
 
 import pytest
 from hypothesis import given
@@ -195,8 +196,18 @@ def test_an_entry_survives_json(listed):
     assert Listed.from_json(json.loads(json.dumps(listed.to_json()))) == listed
 
 
-def test_an_expiry_is_written_in_utc():
-    assert entry(expires=1_700_000_000).to_json()["expires"] == "2023-11-14T22:13:20Z"
+@pytest.fixture
+def east_of_greenwich():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+def test_an_expiry_is_in_utc_wherever_the_machine_is(east_of_greenwich):
+    written = entry(expires=1_700_000_000).to_json()
+    assert (written["expires"], Listed.from_json(written).expires) == ("2023-11-14T22:13:20Z", 1_700_000_000)
 
 
 def test_an_entry_may_lack_the_optional_keys_and_have_unknown_ones():

@@ -27,6 +27,7 @@ def listings(steps):
 
 def outcome(steps):
     """The platforms and terms of X in each edited issue, or None where it is no longer listed."""
+    assert all(edit.selector.name.startswith("test_x") for _, edit in steps)
     return {
         number: next(((e.platforms, after.terms) for e in after.entries if e.selector != selector(Y)), None)
         for number, after in listings(steps).items()
@@ -125,7 +126,8 @@ def test_a_mute_gathers_its_errors(issues, terms, errors, edited):
     ],
 )
 def test_an_enable_takes_its_platforms_out_of_every_issue_for_the_test(issues, scope, edited):
-    assert outcome(planner(*issues).enable(selector(X), scope)) == edited
+    for written in (X, IN_FILE):
+        assert outcome(planner(*issues).enable(selector(written), scope)) == edited
 
 
 def test_an_enable_leaves_the_other_tests_of_a_shared_issue():

@@ -231,6 +231,7 @@ def test_a_decision_names_its_action_its_test_and_its_evidence():
         policy.recovered(situation([fixed, win]), quarantine("rocm", "win")),
         policy.newly_broken(TEST_ID, TEST, [], [linux, broken]),
     ]
+    assert {each.test_id for each in decisions} == {TEST_ID}
     assert [(each.action, each.test, each.why, list(each.evidence)) for each in decisions] == [
         ("disable", TEST, "flaky", [linux]),
         ("disable", TEST, "everywhere", [linux, mac, win]),

@@ -48,6 +48,7 @@ def test_a_job_with_a_tests_name_selects_no_test():
 def test_a_mute_is_a_skip_where_ci_can_only_skip(options, reason):
     found = quarantines([issue("test_x", terms=MUTE, errors=(ERROR,))], SHOP, **options)
     assert ruling_on(found, CARD, SECOND_ERROR, []).reason == reason
+    assert ruling_on(found, CARD, ERROR, []).excused
 
 
 @pytest.mark.parametrize(("winner", "loser"), [(SKIP, MUTE), (MUTE, AUTOMATIC), (replace(SKIP, automatic=True), MUTE)])

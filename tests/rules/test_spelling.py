@@ -16,6 +16,7 @@ COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
     ("name", "cleaned"),
     [
         ("packs[Gzip@3e0e1046]", "packs[Gzip@…]"),
+        ("Gzip@3e0e1046", "Gzip@…"),
         ("packs[Gzip@3e0e1]", "packs[Gzip@…]"),
         ("packs[com.shop.Gzip$1@3e0e1046, Zip@1b6d3586]", "packs[com.shop.Gzip$1@…, Zip@…]"),
         ("packs[[Ljava.lang.String;@3e0e1046]", "packs[[Ljava.lang.String;@…]"),
@@ -58,7 +59,7 @@ def test_plain_names_need_no_cleaning():
     assert not may_need_cleaning(["test_x[a-1]", "TestGet/v1"])
 
 
-words = st.sampled_from(["Gzip", "a", "3e0e1046", "0x7f3a5c", "0xc000123abc", "Shop$$Lambda", "a.js", DECOMPOSED])
+words = st.sampled_from(["Gzip", "a", "3e0e1046", "0x7f3a5c", "0xc000123abc", "Shop$$Lambda", "a.js", COMPOSED])
 separators = st.sampled_from(["@", " at ", "/", "\\", ", ", "]"])
 
 
@@ -150,6 +151,8 @@ def test_python_is_told_by_the_file_or_else_by_the_module(classname, file, pytho
         ("__main__.TestShop", "test_a.py", ("TestShop", "test_a.py")),
         # The file settles what letter case cannot.
         ("tests.test_a.shop_tests", "tests/test_a.py", ("shop_tests", "tests/test_a.py")),
+        ("test_a.shop_tests.TestInner", "test_a.py", ("shop_tests.TestInner", "test_a.py")),
+        ("api.tests.test_a", "", ("test_a", "api/tests/test_a.py")),
         ("tests.Shop", "tests/Shop.py", ("Shop", "tests/Shop.py")),
         # An inherited test's file is that of its base class.
         ("tests.test_ab.TestShop", "tests/test_a.py", ("TestShop", "tests/test_ab.py")),
