@@ -260,13 +260,14 @@ def test_the_fullest_description_that_trunk_gives_is_kept(fuller, vaguer):
     assert fullness(fuller, True) > fullness(vaguer, True) > fullness(ROOTED, False)
 
 
-def moves(written, old, new, vanished=None):
+def moves(written, old, new, vanished=None, others=()):
     """The new tests' ids start at 10."""
     [quarantine] = quarantined(among(*old), issue(written, number=5))
     appeared = {}
     for test_id, test in enumerate(map(ran, new), 10):
         appeared.setdefault(test.name, {})[test_id] = test
-    found = moves_of(quarantine, vanished or quarantine.selection.tests, appeared)
+    known = among(*old, *["unrelated.py::Unrelated::test_z"] * (10 - len(old)), *new, *others)
+    found = moves_of(quarantine, vanished or quarantine.selection.tests, appeared, known)
     assert all((move.issue_id, move.old) == (5, selector(written)) for move in found)
     return {move.new: list(move.ids) for move in found}
 
@@ -304,7 +305,30 @@ def test_a_move_is_as_wide_as_the_entry(written, vanished, place, ids):
     assert moves(written, old, new, vanished) == {selector(place): ids}
 
 
+@pytest.mark.parametrize(
+    ("written", "other", "place"),
+    [
+        ("a.py::", "c.py::Shop::test_y", "b.py::"),
+        ("a.py::", "b.py::Cart::test_y", "b.py::Shop::test_x"),
+        ("a.py::Shop::", "b.py::Cart::test_y", "b.py::Shop::"),
+        ("a.py::Shop::", "b.py::Shop::test_y", "b.py::Shop::test_x"),
+        ("a.py::Shop::test_x[a]", "b.py::Shop::test_y", "b.py::Shop::test_x[a]"),
+    ],
+)
+def test_a_move_disables_no_test_that_was_there_already(written, other, place):
+    found = moves(written, ["a.py::Shop::test_x[a]"], ["b.py::Shop::test_x[a]"], others=[other])
+    assert found == {selector(place): [(0, 10)]}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "moved"),
+    [(IN_API, "test_a.py::", False), (IN_API, "test_b.py::", True), (AT_ROOT, "", True)],
+)
+def test_the_same_path_from_the_runners_folder_is_no_move(old, new, moved):
+    assert bool(moves("test_x", [old], [f"{new}TestShop::test_x"])) == moved
+
+
 def test_a_file_that_only_names_its_suite_moves_too():
     [quarantine] = quarantined(among(Test("pays", "a.py")), issue("a.py::"))
-    [move] = moves_of(quarantine, [0], {"pays": {1: Test("pays", "b.py")}})
+    [move] = moves_of(quarantine, [0], {"pays": {1: Test("pays", "b.py")}}, among())
     assert move.new == Selector("", "", "b.py")

@@ -113,6 +113,8 @@ def test_only_a_suite_that_names_a_file_is_read_as_a_path(given_as, cleaned):
         ("", ".", "test_a.py", "test_a.py"),
         ("", "api", "tests/test_a.py", "api/tests/test_a.py"),
         ("", "api", "", ""),
+        ("", "api\\v1", "test_a.py", "api/v1/test_a.py"),
+        ("", "/src", "test_a.py", ""),
         ("", "api", "../web/test_a.py", "web/test_a.py"),
         ("", "api", "../../test_a.py", ""),
         ("/src", "web", "/src/api/test_a.py", "api/test_a.py"),
