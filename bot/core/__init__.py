@@ -1,3 +1,3 @@
-"""What every subject stands on: a repository, the clock, settings, the outbox, Slack posts and the audit log."""
+"""Shared by the whole bot: the repository, the clock, settings, the outbox, Slack posts and the audit log."""
 
 __all__ = ["audit", "context", "posts", "settings", "tasks", "watchdog"]

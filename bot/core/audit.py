@@ -34,5 +34,5 @@ def newest(repo: Repo, limit: int, since: float = 0) -> list[Change]:
 
 
 def naming(repo: Repo, name_stems: Iterable[str]) -> list[Change]:
-    """Newest first."""
+    """Returns the changes that name a test with one of these stems, newest first."""
     return _changes(audit.naming(repo.db, repo.id, name_stems))

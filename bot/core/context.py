@@ -1,4 +1,4 @@
-"""What every use case is given: a repository, with its settings, database and clock."""
+"""The context that the bot's functions are passed: a repository, with its settings, database and clock."""
 
 import hashlib
 import time
@@ -48,7 +48,7 @@ class Repo:
 
     @property
     def skip_only(self) -> bool:
-        """PyTorch's format cannot mute, so where CI reads it, nothing may be called muted."""
+        """Whether mutes must become skips: by a setting, or because CI reads PyTorch's format, which cannot mute."""
         return self.settings.skip_only or self.now() - self.state.pytorch_read_at < 7 * DAY
 
     def now(self) -> float:
@@ -56,7 +56,7 @@ class Repo:
 
     @property
     def state(self) -> RepoState:
-        """A copy of what is stored now."""
+        """A fresh copy of the stored state. To change the state, use `changing_state`."""
         return _state_decoder.decode(repos.state(self.db, self.id))
 
     @contextmanager
@@ -68,7 +68,7 @@ class Repo:
                 repos.set_state(self.db, self.id, msgspec.json.encode(state))
 
     def is_first_time(self, *what: object) -> bool:
-        """Notes that this has happened, and says whether that is news."""
+        """Records the event that the arguments identify, and returns True unless it was already recorded."""
         return repos.is_first_time(self.db, self._digest(what), self.now())
 
     def has_seen(self, *what: object) -> bool:
@@ -79,12 +79,12 @@ class Repo:
 
 
 class Outside(Protocol):
-    """What only Slack and GitHub can answer. Never asked inside a transaction."""
+    """The questions that only Slack and GitHub can answer. Never call these inside a transaction."""
 
     def findings(self, repo: Repo) -> list[Finding]: ...
 
     def refresh_fixes(self, repo: Repo, pr: int) -> None:
-        """Reads which issues a pull request says that it fixes, unless GitHub is slow."""
+        """Rereads which issues a pull request says that it fixes. It stops waiting if GitHub is slow."""
 
     def pull_request(self, repo: Repo, pr: int) -> PullRequest | None: ...
 

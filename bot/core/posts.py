@@ -20,14 +20,14 @@ class Post(Struct, omit_defaults=True):
     message: Message
     token: str = msgspec.field(default_factory=lambda: secrets.token_hex(12))
     subject: str = ""
-    at: float = 0  # When its buttons were last made.
-    # In a channel:
+    at: float = 0  # When its buttons were last made, to tell whether they are stale.
+    # For a post in a channel:
     channel: str = ""
     ts: str = ""
     parent: str = ""
     broadcast: bool = False
     maybe_sent_at: float | None = None
-    # Or to one person:
+    # For a post to one person:
     user: str = ""
     response_url: str = ""
     replaces: bool = False
@@ -53,7 +53,11 @@ def amend(repo: Repo, token: str, **fields: object) -> Post:
 
 
 def announce(repo: Repo, message: Message, about: int | None = None, channel: str = "", loud: bool = True) -> str:
-    """Tells the channel. News about a test, given by its key, goes in its thread, and is shown outside if loud."""
+    """Queues a message for the channel, and returns the post's token, or "" if there is no channel.
+
+    `about` is a test's key. If that test has a recent thread, the message goes there, and `loud` shows it in the
+    channel as well.
+    """
     if not (channel or repo.settings.channel):
         return ""
     subject = str(about or "")
@@ -65,13 +69,13 @@ def announce(repo: Repo, message: Message, about: int | None = None, channel: st
 
 
 def current(repo: Repo, topic: str, within: float) -> Post | None:
-    """The post on this topic, if there was news on it within this many seconds."""
+    """Returns the post on this topic, or None if the topic has had no news in the last `within` seconds."""
     token = posts.on_topic(repo.db, repo.id, topic, repo.now() - within) if within else None
     return load(repo.db, token) if token else None
 
 
 def keep_told(repo: Repo, topic: str, within: float, message: Message, about: int | None = None) -> None:
-    """Updates the current post on a topic, or starts one."""
+    """Updates the topic's post if it had news in the last `within` seconds, and otherwise starts a new post."""
     if post := current(repo, topic, within):
         if post.message != message:
             refresh(repo, amend(repo, post.token, message=message, at=repo.now()).token)

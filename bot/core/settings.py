@@ -168,7 +168,7 @@ def _tables(base: type[_Table]) -> list[type[_Table]]:
 
 
 def _repo_name(text: str) -> str:
-    """Takes a pasted address too."""
+    """Returns `owner/name`, given either that or the repository's URL."""
     match = re.fullmatch(r"(?:https?://[^/]+/|git@[^:]+:)?([\w.-]+/[\w.-]+?)(?:\.git)?/?", text)
     if not match:
         raise Refused(f'"{text}" is not a repository. Write it as owner/name.')

@@ -8,8 +8,8 @@ class RepoState(Struct, omit_defaults=True):
     default_branch: str | None = None
     github_id: int = 0
     github_login: str = ""  # The bot's own account.
-    installed_at: float = 0  # When its issues were first asked for, by GitHub's clock.
-    synced_at: float = 0  # When they were last read in whole.
+    installed_at: float = 0  # When the bot first asked for the repository's issues, by GitHub's clock.
+    synced_at: float = 0  # When the issues were last read in full.
     # What CI has done:
     list_read_at: float = 0
     pytorch_read_at: float = 0

@@ -1,4 +1,4 @@
-"""Work for the outbox. It is stored in the transaction that makes it necessary."""
+"""The outbox's tasks. Each is stored in the same transaction as the change that needs it, so a crash loses none."""
 
 from typing import ClassVar
 
@@ -18,7 +18,7 @@ class Task(Struct, tag=True, omit_defaults=True):
 
     @property
     def key(self) -> str:
-        """Asking twice for the same work does it once."""
+        """The task's identity. Enqueuing a task whose key is already waiting adds no second task."""
         return msgspec.json.encode(self).decode()
 
     @property
@@ -47,7 +47,7 @@ class Deliver(Task):
 
 
 class LookForEarlierPosts(Task):
-    """Posts that this database knows nothing of show that an earlier one was lost."""
+    """Searches the channel for flakeward posts that this database lacks, which show that a database was lost."""
 
     lane = "slack"
 
@@ -70,7 +70,7 @@ class PushIssue(Task):
 
 
 class TendIssue(Task):
-    """Brings an issue's validation comment and labels up to date, and closes a stranger's issue."""
+    """Updates an issue's validation comment and labels, and closes the issue if its author may not disable tests."""
 
     issue_id: int
     lane = "github"

@@ -11,7 +11,7 @@ _STUCK_AFTER = 15 * MINUTE
 
 
 def github_trouble(repo: Repo) -> tuple[float, str] | None:
-    """For how long work for GitHub has been failing, and why; once that is worth telling."""
+    """Returns how many seconds GitHub tasks have been failing and the error, or None if it is not worth telling yet."""
     if stuck := outbox.longest_failing(repo.db, "github", repo.id):
         seconds, error = repo.now() - stuck[0], stuck[1]
         if seconds > _STUCK_AFTER or error == BAD_CREDENTIALS:
@@ -21,7 +21,7 @@ def github_trouble(repo: Repo) -> tuple[float, str] | None:
 
 def watch(repo: Repo) -> None:
     trouble, told = github_trouble(repo), repo.state.told_stuck
-    # It is over only when nothing fails any more, or the channel would hear of each wave.
+    # Announce a recovery only when no task is failing. Otherwise the channel would hear of each wave of failures.
     if (trouble and not told) or (told and not outbox.longest_failing(repo.db, "github", repo.id)):
         with repo.db.transaction():
             posts.announce(repo, say.stuck(repo.name, *trouble) if trouble else say.unstuck(repo.name))
