@@ -1,3 +1,3 @@
-"""Which test this is, how it ran on trunk, and its verdicts."""
+"""The history of each test: its identity, its runs on trunk, and its verdicts."""
 
 __all__ = ["incidents", "judging", "marks", "ownership", "recognising", "search", "selecting", "skips", "trunk"]

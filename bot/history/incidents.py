@@ -17,7 +17,7 @@ _REMEMBERED = 14 * DAY
 def note_mass_failures(
     repo: Repo, report: ReportRow, config: Configuration, failures: Mapping[int, FailureRow], ran: int
 ) -> list[str]:
-    """Stores the report's mass failures, and gives their errors."""
+    """Stores the report's mass failures, and returns their error groups."""
     if len(failures) < rules.SMALLEST:
         return []
     stored = trunk.stored_verdicts(repo, failures)
@@ -33,12 +33,12 @@ def note_mass_failures(
 
 
 def classify(repo: Repo, signature: str, earliest: float, now: float) -> tuple[set[int], set[int]]:
-    """Sorts the mass failures with this error anew. Returns the tests that are now excused, and those that are not."""
+    """Reclassifies an error group's mass failures. Returns the tests newly excused, and those no longer excused."""
     rows = incidents.with_error(repo.db, repo.id, signature, earliest - _REMEMBERED)
     found = [rules.MassFailure(r.config_id, r.round_id, r.commit_at, r.tests, r.never_passed, r.share) for r in rows]
     changed: dict[bool, set[int]] = {True: set(), False: set()}
     for row, kind in zip(rows, rules.classify(found, trunk.Histories(repo, now).runs_of), strict=True):
-        # The oldest mass failures are loaded only to be compared with: their own neighbours are not.
+        # The oldest rows are only for comparison. Their earlier neighbours were not loaded, so they keep their kind.
         if kind != row.kind and row.at >= earliest - _REMEMBERED / 2:
             incidents.set_kind(repo.db, row, kind)
             changed[kind in rules.EXCUSED].update(incidents.excuse(repo.db, row, kind in rules.EXCUSED))

@@ -27,12 +27,12 @@ def put(repo: Repo, kind: Kind, keys: Iterable[int], mark: Mark) -> None:
 
 
 def remove(repo: Repo, kind: Kind, keys: Iterable[int]) -> bool:
-    """Says whether there was one."""
+    """Removes the marks, and returns whether there were any."""
     return marks.remove(repo.db, repo.id, kind, keys)
 
 
 def of_kind(repo: Repo, kind: Kind, keys: Iterable[int] | None = None) -> dict[int, Mark]:
-    """With those that have run out."""
+    """Returns the marks of this kind by key, including those that have expired."""
     rows = marks.of_kind(repo.db, repo.id, kind, keys)
     return {key: Mark(until, msgspec.json.decode(actor, type=Actor) if actor else None) for key, until, actor in rows}
 
@@ -46,5 +46,5 @@ def claimed_by(repo: Repo, keys: Iterable[int]) -> Actor | None:
 
 
 def set_aside(repo: Repo, keys: list[int]) -> Literal["", "snooze", "dismiss"]:
-    """How a person has asked to hear no more of the test, if one has."""
+    """Returns "dismiss" if a person marked the test as not flaky, "snooze" if it is snoozed, and otherwise ""."""
     return "dismiss" if has(repo, "dismiss", keys) else "snooze" if has(repo, "snooze", keys) else ""

@@ -1,4 +1,4 @@
-"""Whose test it is: its file's code owners, and its platform's owners."""
+"""Finds a test's owners: its file's code owners and owner labels, and its platform's owners."""
 
 from collections.abc import Iterable, Sequence
 
@@ -20,7 +20,7 @@ class Owners:
         return list(dict.fromkeys([*code_owners(self._codeowners, path), *labels, *by_platform]))
 
     def is_owned_by(self, file: str, platforms: Iterable[str], wanted: Sequence[str]) -> bool:
-        # A list asks about thousands of tests, in far fewer files.
+        # Answers are cached by file, because a list asks about thousands of tests in far fewer files.
         key = file, tuple(platforms) if self._settings.platform_owners else (), *wanted
         if (owned := self._answers.get(key)) is None:
             names = {name.lower().lstrip("@") for name in wanted}

@@ -18,7 +18,7 @@ _MOST_DESCRIPTIONS = 8  # Some CI systems check out to a new folder for every jo
 @dataclass
 class _Names:
     ids: dict[str, int] = field(default_factory=dict)
-    only_off_trunk: set[str] = field(default_factory=set)  # Trunk has yet to say what it knows of these.
+    only_off_trunk: set[str] = field(default_factory=set)  # Names that no trunk report has included yet.
 
 
 @dataclass
@@ -34,7 +34,7 @@ def _key(suite: Suite) -> tuple[str, str]:
 
 
 class Recogniser:
-    """Works inside a transaction. Call `finish` before that commits."""
+    """Looks up or creates the ids of reported tests. Use it in a transaction, and call `finish` before the commit."""
 
     def __init__(self, repo: Repo) -> None:
         self._repo, self._db = repo, repo.db
@@ -109,10 +109,10 @@ class Recogniser:
         return ids
 
     def _update(self, own: SuiteRow, reported: Suite, moving: dict[int, SuiteRow]) -> None:
-        """Only trunk changes what is known of a test."""
+        """Updates the suite's stored paths, and moves tests into it. Only a report from trunk may do this."""
         fuller = recognition.fullness(reported, True) > recognition.fullness(*own[1:])
         suite = reported if fuller else own.suite
-        # An older path is kept, because an issue may still give it.
+        # An older path is kept, because an issue may still use it.
         older = [reported.local, *(row.suite.file for row in moving.values() if row.on_trunk)]
         local = next((path for path in older if path not in ("", suite.file) and not is_absolute(path)), "")
         suite = suite._replace(local=suite.local or local)

@@ -1,4 +1,4 @@
-"""Finds known tests by a name, a part of one, a slip for one, or a pattern."""
+"""Finds known tests by a name, part of a name, a misspelled name, or a pattern."""
 
 from collections.abc import Iterable
 
@@ -48,12 +48,12 @@ def classes_and_files(repo: Repo, typed: str) -> list[Selector]:
                 found.append(Selector("", suite, path))
         elif not file and names.fits(Selector("_", suite), known.test("_")):
             found.append(Selector("", known.name, known.file))
-    # A whole path decides where several end with it.
+    # If several files end with the typed path, prefer the one that equals it.
     return list(dict.fromkeys([selector for selector in found if file and selector.file == file] or found))
 
 
 def nearest(repo: Repo, typed: str, limit: int = 5) -> dict[int, Selector]:
-    """Tests that hold the text, failing ones first; then those that it may be a slip for."""
+    """Returns the tests whose names contain the text, failing ones first, and then those that it may be a typo for."""
     from rapidfuzz import fuzz
 
     guess = names.best_guess(typed)
@@ -65,7 +65,7 @@ def nearest(repo: Repo, typed: str, limit: int = 5) -> dict[int, Selector]:
     def closeness(test_id: int, test: Test) -> tuple[bool, bool, float]:
         name = test.name.lower()
         holds_it = wanted in name or whole in f"{test.suite}.{name}".lower()
-        # A slip in a part of a name is compared with as much of the name.
+        # The text may be a misspelled part of a name, so compare it with the best-fitting part too.
         likeness = max(fuzz.ratio(wanted, name), 0.9 * fuzz.partial_ratio(wanted, name) * (len(name) > len(wanted)))
         suite = fuzz.ratio(guess.suite.lower(), test.suite.lower()) / 20 if guess.suite else 0
         return holds_it, holds_it and test_id in troubled, likeness + suite
@@ -88,7 +88,7 @@ def _sharing_words(repo: Repo, *word_lists: list[str]) -> BitMap:
         holders = []
         for word in dict.fromkeys(typed):
             tests = words.with_words(repo.db, repo.id, [word])
-            # Only the ends of what was typed can be parts of longer words.
+            # Only the first and last typed words can be fragments of longer words, unless a word is unknown.
             if len(word) > 1 and (not tests or word in (typed[0], typed[-1])):
                 tests |= words.with_words(repo.db, repo.id, [other for other in vocabulary if word in other][:200])
             if not tests:
@@ -119,7 +119,7 @@ def matching_pattern(repo: Repo, pattern: str) -> list[Selector]:
 
 
 def with_verdicts(repo: Repo, selectors: Iterable[Selector]) -> list[tuple[Selector, list[Verdict]]]:
-    """Failing tests first, the others in their order."""
+    """Pairs each selector with its unhealthy verdicts. Failing tests come first; otherwise the order is kept."""
     selections = list(map(selecting.Selections(repo), selectors))
     stored = trunk.stored_verdicts(repo, [test_id for selection in selections for test_id in selection.meant])
     pairs = [(s.selector, [v for i in s.meant for v in stored[i] if v.state != "healthy"]) for s in selections]

@@ -11,7 +11,7 @@ from storage import catalog
 from storage.catalog import TestRow, Version
 
 _MOST_CACHED = 100_000
-_MOST_NEW_TESTS = 20_000  # With more, starting afresh is quicker than finding what they outdate.
+_MOST_NEW_TESTS = 20_000  # With more new tests, emptying the cache is quicker than finding its stale entries.
 
 
 @dataclass
@@ -47,13 +47,13 @@ def _cache(repo: Repo) -> _Resolved:
 
 
 def _stands(selector: Selector, new_stems: set[str], new_tests: list[Test]) -> bool:
-    """Whether the new tests leave what the selector selects as it was."""
+    """Whether the selector's cached selection is still valid after these tests were added."""
     name = cleaned(selector).name
     return stem(name) not in new_stems if name else not any(map(selector.matches, new_tests))
 
 
 class Selections:
-    """Call it with a selector, and the time when that was written. It stays true until the catalog next changes."""
+    """Resolves selectors, given when each was written. An instance is valid only until the catalog next changes."""
 
     def __init__(self, repo: Repo) -> None:
         self._repo, self._cached = repo, _cache(repo).selections
@@ -76,12 +76,12 @@ def selected(repo: Repo, selector: Selector) -> Selection:
 
 
 def thread_of(repo: Repo, selectors: tuple[Selector, ...]) -> int | None:
-    """The key of the Slack thread for news about these, if they are one."""
+    """Returns the key of the test's Slack thread, or None unless there is exactly one selector."""
     return min(selected(repo, selectors[0]).keys) if len(selectors) == 1 else None
 
 
 def tests_by_id(repo: Repo, test_ids: Iterable[int]) -> dict[int, Test]:
-    """In the order of the ids."""
+    """Returns the tests in the order of the given ids, leaving out unknown ids."""
     wanted, cached = list(test_ids), _cache(repo).tests
     if missing := [test_id for test_id in wanted if test_id not in cached]:
         cached.update({row.id: row.test for row in catalog.by_ids(repo.db, repo.id, missing)})

@@ -14,7 +14,7 @@ from storage import reports, rounds, sets, skips
 from storage.reports import Configuration
 from storage.skips import SkipRow
 
-# These are skipped by an issue, and so are tracked already.
+# A test with one of these skip reasons is disabled by an issue, so it is tracked already.
 _BY_AN_ISSUE = (SKIP_REASON, "Test is disabled because an issue exists")
 _DISABLED = "\tdisabled on day "  # No real reason starts with white space.
 _LATELY = 14 * DAY
@@ -25,7 +25,7 @@ def note(repo: Repo, config: Configuration, at: float, ran: BitMap, reasons: Map
     rows = skips.of_config(repo.db, config.id)
     skipped: defaultdict[str, BitMap] = defaultdict(BitMap)
     for reason, test_ids in reasons.items():
-        # Those that an issue skips move to a new row each day, which shows that they still exist.
+        # Tests that an issue disables move to a new row each day, which shows that they still exist.
         skipped[f"{_DISABLED}{at // DAY}" if reason.startswith(_BY_AN_ISSUE) else reason] |= BitMap(test_ids) - ran
     heard_of = ran.union(*skipped.values())
     changed: dict[tuple[str, float], BitMap] = {}
@@ -46,7 +46,7 @@ def note(repo: Repo, config: Configuration, at: float, ran: BitMap, reasons: Map
 
 
 def groups(repo: Repo, newer_than: float = 0) -> list[SkipGroup]:
-    """By platform and reason, oldest first. Given a time, only skips that were seen to begin after it."""
+    """Returns the skips by platform and reason, oldest first. `newer_than` keeps only those seen to begin after it."""
     since = (reports.newest_at(repo.db, repo.id) or 0) - _LATELY
     ran: defaultdict[str, BitMap] = defaultdict(BitMap)
     configs = []

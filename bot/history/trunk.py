@@ -39,7 +39,7 @@ class _ConfigRounds:
 
 
 class Histories:
-    """One moment's view of trunk. It reads each configuration and each test once."""
+    """A snapshot of trunk's history. It reads each configuration and each test from the database only once."""
 
     def __init__(self, repo: Repo, now: float) -> None:
         self._repo, self._since = repo, now - HISTORY
@@ -79,7 +79,7 @@ class Histories:
         seen = [
             (known.by_id[s.round_id], s) for s in sightings if s.config_id == config.id and s.round_id in known.by_id
         ]
-        # Where older failures were not read, older runs cannot be told to be passes.
+        # Only the latest failures were read. Drop the runs before them, which may or may not have passed.
         if len(sightings) == FAILURES_PER_TEST:
             oldest = sightings[-1].at
             runs = runs[bisect_right(runs, (oldest, "\U0010ffff")) :]
@@ -112,7 +112,7 @@ def all_verdicts(repo: Repo, test_ids: Iterable[int]) -> list[Verdict]:
 
 
 def tags_of(repo: Repo, platform: str) -> set[str]:
-    """The platforms that every job of this platform has: a ROCm job is also linux."""
+    """Returns the platforms that all jobs on this platform share. For example, every rocm job is also linux."""
     configs = [config.tags for config in reports.configs(repo.db, repo.id).values()]
     having = [tags for tags in configs if platform in tags]
     if having or platform not in repo.platforms.names:
