@@ -1,3 +1,3 @@
-"""Takes a job's reports in, and deletes them when they are old."""
+"""Stores the reports of CI jobs, and deletes them when they are old."""
 
 __all__ = ["importing", "intake", "pruning", "readers", "recording", "results"]

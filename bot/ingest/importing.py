@@ -62,7 +62,7 @@ def _manifest_job(repo: Repo, line: str, folder: Path, defaults: Mapping[str, An
 
 
 def import_jobs(repo: Repo, jobs: Sequence[LocalJob], recording: Recording) -> Imported:
-    """If any report is bad, none is stored."""
+    """Stores the jobs' reports, and returns the totals. If any report is bad, none is stored."""
     imported, paths = Imported(), [paths for _, paths in jobs]
     with closing(Readers()) as readers:
         batches: Iterable[Iterable[tuple[LocalJob, list[Report]]]] = [zip(jobs, readers.read_jobs(paths), strict=True)]

@@ -26,7 +26,10 @@ class _Waiting(NamedTuple):
 
 
 def _prepare(repo: Repo, job: Job, files: Sequence[Report]) -> None:
-    """Stores a large upload's new names and its error texts in short transactions. Alone, they count for nothing."""
+    """Stores a large upload's new test names and error texts ahead of it, in short transactions.
+
+    That keeps the upload's own transaction short. The names and texts affect no verdict until the upload is stored.
+    """
     recogniser, trunk = Recogniser(repo), is_trunk(job.branch, job.pr, job.fork, repo.state.default_branch)
     groups = ((suite, names) for file in files for found in (file.ran, file.skipped) for suite, names in found.items())
     new = [(suite, name) for suite, names in groups for name in recogniser.unfamiliar(suite, names)]
@@ -42,7 +45,7 @@ def _prepare(repo: Repo, job: Job, files: Sequence[Report]) -> None:
 
 
 class Intake:
-    """Small uploads that arrive together share one commit, and so one wait for the disk."""
+    """Stores small uploads that arrive together in one transaction, so that they share one wait for the disk."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording

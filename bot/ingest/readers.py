@@ -45,7 +45,7 @@ def _read_file(name: str, path: str) -> list[Report]:
 
 
 class Readers:
-    """The helpers start when they are first needed, and never touch the database."""
+    """A pool of processes that parse reports. They start when first needed, and never touch the database."""
 
     def __init__(self) -> None:
         self._pool = self._new_pool()

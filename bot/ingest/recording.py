@@ -28,7 +28,7 @@ class Stored(NamedTuple):
 
 
 class Arrival(NamedTuple):
-    """A job that ran lately, and has just been stored."""
+    """A job that has just been stored, and ran recently enough (`LIVE_WITHIN`) to be acted on."""
 
     job: Job
     config: Configuration
@@ -41,7 +41,7 @@ class Recorded(NamedTuple):
 
     arrivals: list[Arrival]
     to_judge: list[int]
-    mass_failures: list[str]  # Their errors.
+    mass_failures: list[str]  # The error group of each.
     latest: float  # The time of the newest job on trunk.
 
 
@@ -57,7 +57,7 @@ class Recorder:
         self._default_branch = repo.state.default_branch
         self._to_judge: set[int] = set()
         self._failed: Counter[int] = Counter()
-        self._mass_failures: dict[str, float] = {}  # The earliest job with a mass failure, by its error.
+        self._mass_failures: dict[str, float] = {}  # By error group, the time of its earliest mass failure.
         self._ran_on: dict[str, BitMap] = {}
         self._latest = 0.0
 
@@ -89,7 +89,7 @@ class Recorder:
         return Stored(True, trunk, platforms)
 
     def _let_uploads_win(self, job: Job, config: Configuration, results: Results, artifact: bool) -> Results:
-        """A job's results count once, though they may come both as an upload and as an artifact."""
+        """Counts a job's results once if they come both as an upload and as an artifact. The upload's copy is kept."""
         for rival in reports.rivals(self._db, self._repo.id, job.run, job.attempt, artifact):
             their_job, theirs = stored_job(self._db, rival)
             their_config = reports.configs(self._db, self._repo.id)[rival.config_id]
@@ -162,7 +162,7 @@ class Recorder:
         self._to_judge.update(failure.test_id for failure in reports.failures_in(self._db, report.id))
 
     def move_trunk(self, default_branch: str) -> None:
-        """Sorts stored reports anew, once GitHub has said which branch is trunk."""
+        """Works out again which stored reports are on trunk, once GitHub has named the default branch."""
         affected = {*trunk_branches(self._default_branch)} ^ {default_branch}
         self._default_branch = default_branch
         with self._repo.changing_state() as state:

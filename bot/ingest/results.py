@@ -15,7 +15,7 @@ from storage.reports import Configuration, FailureRow, ReportRow
 
 
 class Results(NamedTuple):
-    """A job's reports as one, with tests as ids."""
+    """All of a job's reports combined, with each test as its id."""
 
     ran: BitMap
     skipped: BitMap
@@ -39,7 +39,10 @@ def stored_job(db: Store, report: ReportRow) -> tuple[Job, Results]:
 
 
 def same_job(artifact: tuple[Job, Configuration, Results], upload: tuple[Job, Configuration, Results]) -> bool:
-    """An artifact does not say which job made it, so within one attempt of a run its results must tell."""
+    """Whether an artifact and an upload from one attempt of a run came from the same job.
+
+    An artifact does not say which job made it, so this compares their platforms and results.
+    """
     (job, config, results), (their_job, their_config, theirs) = artifact, upload
     alike = config.platforms == their_config.platforms or not (config.platforms and their_config.platforms)
     # A failure that the upload lacks is another job's, and must not be dropped.
@@ -61,7 +64,7 @@ def combine(files: Sequence[Report], recogniser: Recogniser, trunk: bool, isolat
             for test_id, reason in zip(ids(suite, reasons), reasons.values(), strict=True):
                 skips[reason].append(test_id)
         every_ran |= ran
-        # In a rerun, pytest's empty cases are the repeats that were asked for, and no failed tries.
+        # In an isolated rerun, pytest's empty cases are the repeats that were asked for, not failed tries.
         for failure in (f for f in file.failures if not (isolated and f.passed and not f.headline)):
             [test_id] = ids(failure.suite, [failure.name])
             failures[test_id] = failure
