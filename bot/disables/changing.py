@@ -78,7 +78,7 @@ def undo(repo: Repo, actor: Actor, change_id: int) -> Message:
 
 
 def commit(repo: Repo, change: Change, steps: Sequence[Step], notes: Iterable[Part] = ()) -> Message:
-    """Takes effect here at once, and reaches GitHub and the channel through the outbox."""
+    """Applies the change to the database at once, and queues the writes to GitHub and Slack in the outbox."""
     if repo.settings.read_only and steps:
         raise Refused(f"flakeward only reads {repo.name}'s issues. Open or close the issue on GitHub instead.")
     with repo.db.transaction():

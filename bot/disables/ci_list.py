@@ -17,21 +17,21 @@ class NotReady(Exception):
 
 
 def disabled_list(repo: Repo, form: str, job_platforms: Collection[str] | None, pr: int = 0) -> dict[str, Any]:
-    """Everything that is disabled; or, given a job's platforms or pull request, what applies there."""
+    """Returns the disabled list in this format. A job's platforms or pull request narrow it to what applies there."""
     if not repo.state.synced_at:
         raise NotReady
     quarantines = lookup.all_quarantines(repo)
     if pr and quarantines and repo.bot.outside:
         repo.bot.outside.refresh_fixes(repo, pr)
     fixing = fixing_quarantines(repo, pr, quarantines)
-    # It runs in that pull request, even if a second issue also disables it.
+    # A test that the pull request fixes must run there, even if a second issue also disables it.
     rest = [q for q in quarantines if not any(q.selection.is_same(fixed.selection) for fixed in fixing)]
     rates = [(quarantine, flake_rate(repo, quarantine)) for quarantine in fixing]
     return export(form, rest, rates, repo.platforms, job_platforms)
 
 
 def fixing_quarantines(repo: Repo, pr: int, quarantines: Iterable[Quarantine]) -> list[Quarantine]:
-    """What the pull request says that it fixes."""
+    """Returns the quarantines whose issues the pull request says that it fixes."""
     numbers = pulls.get(repo.db, repo.id, pr).fixes if pr else ()
     return [q for q in quarantines if q.issue.number in numbers and q.issue.kind == "tests"] if numbers else []
 
@@ -42,7 +42,7 @@ def flake_rate(repo: Repo, quarantine: Quarantine) -> float | None:
 
 
 def note_reading(repo: Repo, form: str) -> None:
-    """Writes at most once an hour, because every job reads the list."""
+    """Records that CI has read the list. It writes at most once an hour, because every job reads the list."""
     now, known, by_pytorch = repo.now(), repo.state, form in ("pytorch", "pytorch-file")
     if now - known.list_read_at > HOUR or (by_pytorch and now - known.pytorch_read_at > HOUR):
         with repo.changing_state() as state:

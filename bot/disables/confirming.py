@@ -1,4 +1,4 @@
-"""Issues from before flakeward, by people without write access. They count once a maintainer vouches for them."""
+"""Issues from before flakeward, by people without write access, disable nothing until a maintainer confirms them."""
 
 from bot.core import audit, posts
 from bot.core.context import Repo

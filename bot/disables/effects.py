@@ -1,4 +1,4 @@
-"""Says what is really so after a change, where that is not just what was asked for."""
+"""Explains a change's real effect where it differs from the request, as when another issue still disables the test."""
 
 from collections.abc import Sequence
 
@@ -43,7 +43,7 @@ def effects(repo: Repo, change: Change) -> list[Part]:
 
 
 def _covering(quarantines: Sequence[Quarantine], selection: Selection) -> list[Quarantine]:
-    """Those that disable all of the selected tests, and not only one parameter."""
+    """Returns the quarantines that cover all of the selected tests, and not only some of their parameters."""
     return [q for q in quarantines if selection.meant.keys() <= q.selection.tests.keys()]
 
 

@@ -1,4 +1,4 @@
-"""Disables with an end: the reminder, Extend, and the end itself."""
+"""Handles disables that expire: the reminder, the Extend button, and the expiry itself."""
 
 from msgspec.structs import replace
 

@@ -1,4 +1,4 @@
-"""Takes in what GitHub says about an issue. Edits that still wait are laid over it, so both sides end alike."""
+"""Updates local issues from GitHub. Edits that are not pushed yet are reapplied on top, so both sides converge."""
 
 import hashlib
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ class Checked(NamedTuple):
     """An issue, with what is known of its author's right to disable."""
 
     remote: Remote
-    # "unchanged" where nothing happened that needs the check again.
+    # "unchanged" means that nothing happened that requires checking the author's access again.
     authority: Literal["writer", "stranger", "unchanged"]
     vouched_for: str = ""
 
@@ -59,7 +59,7 @@ def reading_of(repo: Repo, remote: Remote) -> Reading:
 
 
 def needs_authority(repo: Repo, remote: Remote) -> bool:
-    """Opening, editing and reopening need the author's right to be checked. Closing does not."""
+    """Whether the author's write access must be checked: after opening, editing or reopening, but not closing."""
     listing = reading_of(repo, remote).listing
     if not remote.open or not listing.entries:
         return False
@@ -70,7 +70,7 @@ def needs_authority(repo: Repo, remote: Remote) -> bool:
 
 
 def absorb_all(repo: Repo, issues: Sequence[Checked]) -> None:
-    """Takes in what was read. The first reading of a repository tells nobody, and changes nothing on GitHub."""
+    """Stores issues read from GitHub, and announces the changes. The first sync is silent, and writes nothing back."""
     with repo.db.transaction():
         adopting = not repo.state.synced_at
         changes = [change for checked in issues if (change := _absorb(repo, checked, adopting))]
@@ -84,7 +84,7 @@ def absorb_all(repo: Repo, issues: Sequence[Checked]) -> None:
 
 
 def absorb_own_write(repo: Repo, pushed: Issue, remote: Remote) -> None:
-    """Takes in GitHub's answer to our write. The edits that `pushed` held have now landed."""
+    """Stores GitHub's response to our own write. The edits that were waiting in `pushed` are now on GitHub."""
     with repo.db.transaction():
         written = reading_of(repo, remote).listing
         issue_store.update(repo, pushed.id, lambda issue: issue.filed_as(remote.number).landed(pushed.waiting, written))
@@ -100,7 +100,7 @@ def absorb_own_write(repo: Repo, pushed: Issue, remote: Remote) -> None:
 
 
 def may_tell_of_recurrence(repo: Repo, issue_id: int) -> bool:
-    """An issue gets at most one comment a day about a failure that recurs. A yes uses that comment up."""
+    """Whether the issue may get its one comment a day about a recurring failure. Returning True uses that up."""
     issue = issue_store.by_id(repo, issue_id)
     if repo.now() - issue.obedience.recurrence_told_at < DAY:
         return False
@@ -162,7 +162,7 @@ def _updated(repo: Repo, old: Issue, checked: Checked, reading: Reading) -> Issu
 
 
 def _rebase(repo: Repo, old: Issue, issue: Issue, reading: Reading) -> tuple[Issue, set[Selector]]:
-    """Lays the waiting edits over the issue. Those that it can no longer hold move to new issues, and are returned."""
+    """Reapplies the waiting edits. Moves those that no longer fit to new issues, and returns their selectors."""
     universe, edits = repo.platforms.names, issue.waiting.edits
     usable = issue.github.standing == "trusted" and bool(reading.listing.entries) and issue.kind == old.kind
 
@@ -203,7 +203,7 @@ def _tell(repo: Repo, change: Change) -> None:
 
 
 def _merge_duplicates(repo: Repo, issue: Issue) -> None:
-    """Of open issues for one test on the same terms, the newest stays, with the platforms of them all."""
+    """Merges open issues for the same test and terms into the newest one, which gets the platforms of them all."""
     if repo.settings.read_only or issue.multiple or not issue.listing.entries:
         return
     test = issue.listing.entries[0].selector
@@ -227,7 +227,7 @@ def _merge_duplicates(repo: Repo, issue: Issue) -> None:
 
 
 def give_up(repo: Repo, issue_id: int, reason: str) -> None:
-    """GitHub will never take the waiting edits. They are undone here too, and whoever asked is told."""
+    """Undoes the waiting edits that GitHub has refused for good, and tells the channel and whoever asked for them."""
     with repo.db.transaction():
         issue = issue_store.by_id(repo, issue_id)
         asked = [audit.change(repo, change_id) for change_id in issue.waiting.changes]
@@ -240,7 +240,7 @@ def give_up(repo: Repo, issue_id: int, reason: str) -> None:
             quarantines = lookup.quarantines_on(repo, selected(repo, change.tests[0]), change.kind)
             told = say.write_failed(change, reason, quarantines)
             posts.announce(repo, told, thread_of(repo, change.tests[:1]))
-            if issue.notice:  # It must not go on saying that the change was made.
+            if issue.notice:  # The earlier Slack post must stop saying that the change was made.
                 posts.refresh(repo, posts.amend(repo, issue.notice, message=say.withdrawn(change)).token)
             if change.actor.slack_id:
                 posts.announce(repo, told, channel=change.actor.slack_id)

@@ -60,7 +60,7 @@ def naming(repo: Repo, name_stems: Iterable[str], kind: Kind = "tests") -> list[
 
 @dataclass
 class _Live:
-    """The issues that are open here or on GitHub, and the version of the latest save that they include."""
+    """A cache of the issues that are open here or on GitHub, with the version of the latest save that it includes."""
 
     as_of: tuple[int, dict[int, Issue]] = field(default_factory=lambda: (0, {}))
 

@@ -61,7 +61,7 @@ def _evidence(repo: Repo, test: Selector, platforms: set[str]) -> say.Evidence |
 def validation_comment(repo: Repo, issue: Issue) -> str:
     tests = issue.github.written.entries if issue.kind == "tests" else ()
     missing = [entry.selector for entry in tests[:200] if not selected(repo, entry.selector).tests][:10]
-    # Before the first report, every name is unseen.
+    # Before the first report arrives every name is unknown, so warn about none.
     unseen = missing if words.everything(repo.db, repo.id) else []
     nearest = {test: list(search.nearest(repo, test.label, 3).values()) for test in unseen}
     problems = [pytorch.pytorch_problem(entry.selector, entry.platforms) for entry in tests]

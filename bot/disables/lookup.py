@@ -26,7 +26,7 @@ def all_quarantines(repo: Repo) -> list[Quarantine]:
 
 
 def quarantines_on(repo: Repo, wanted: Selection, kind: Kind = "tests") -> list[Quarantine]:
-    """What disables the selected tests, or some of them."""
+    """Returns the quarantines that cover any of the selected tests."""
     skip_only, selector = repo.skip_only, wanted.selector
     loose_names = pytorch.pytorch_names(selector.name) if skip_only and selector.name else []
     issues = issue_store.naming(repo, {*wanted.stems, *map(stem, loose_names)}, kind)
@@ -38,7 +38,7 @@ def quarantines_on(repo: Repo, wanted: Selection, kind: Kind = "tests") -> list[
         elif listed.name in loose_names and last_part(selector.suite).startswith(last_part(listed.suite)):
             entry = Entry(selector, quarantine.entry.platforms)
             found.append(quarantine._replace(entry=entry, selection=wanted, listed_as=listed))
-    # Another parameter's breakage suspends nothing for this one.
+    # A breakage of another parameter must not suspend the mute for the selected one.
     return [
         q._replace(broken={test: on for test, on in q.broken.items() if wanted.matches(test)}) if q.broken else q
         for q in _completed(repo, found)
@@ -60,7 +60,7 @@ def planner(repo: Repo, selectors: Sequence[Selector], kind: Kind = "tests") -> 
 
 
 def changes_to(repo: Repo, wanted: Selection) -> list[Change]:
-    """Newest first."""
+    """Returns the audit log's changes that concern any of the selected tests, newest first."""
     select, own = Selections(repo), wanted.stems
     return [
         change
@@ -70,7 +70,7 @@ def changes_to(repo: Repo, wanted: Selection) -> list[Change]:
 
 
 def known_errors(repo: Repo, selection: Selection, before: float = inf) -> tuple[str, ...]:
-    """The errors that the tests have failed with on trunk, which are what a mute is for."""
+    """Returns up to 20 error signatures that the tests have failed with on trunk. A mute excuses these errors."""
     failed = reports.failed_among(repo.db, selection.tests)[:50]
     seen = [sighting for test_id in failed for sighting in reports.sightings(repo.db, test_id, 0, 100, trunk=True)]
     return tuple(dict.fromkeys(s.signature for s in seen if s.signature and not s.excused and s.at < before))[:20]
@@ -78,13 +78,13 @@ def known_errors(repo: Repo, selection: Selection, before: float = inf) -> tuple
 
 @dataclass
 class _ErrorsBeforeAMute:
-    """By what the mute lists, when it began and how many tests that is. Later failures add nothing to these."""
+    """A cache of the errors seen before each mute began, keyed by its selector, start time and number of tests."""
 
     errors: dict[tuple[Selector, float, int], tuple[str, ...]] = field(default_factory=dict)
 
 
 def _completed(repo: Repo, found: list[Quarantine]) -> list[Quarantine]:
-    """Adds to each mute what trunk says of it: which of its tests are broken, and its errors if it names none."""
+    """Fills in each mute from trunk's history: its errors if it lists none, and if automatic, its broken tests."""
     automatic = [i for q in found if q.terms == _SUSPENDED_WHEN_BROKEN for i in q.selection.tests]
     broken = defaultdict(list)
     for test_id, platform in verdicts.broken(repo.db, automatic) if automatic else ():

@@ -31,7 +31,7 @@ def check(repo: Repo, arrival: Arrival, quarantines: Sequence[Quarantine]) -> No
     earlier = [q for q in quarantines if q.issue.changed_at <= began and applies(q.entry.platforms, platforms)]
     shield = job.shield or ("gate" if earlier and reports.is_gated(repo.db, repo.id, config.name) else "")
     failed_alone = sum(not row.passed for row in results.failures.values()) == 1
-    # A class's tests mostly fare alike, and one of them can speak for the rest.
+    # Tests in one issue mostly have the same outcome, so keep one example of each outcome.
     shown: dict[tuple[int, receipts.Outcome, bool], tuple[Quarantine, Test]] = {}
     for test_id, covering in lookup.by_test(earlier).items():
         if test_id in present:
@@ -50,7 +50,7 @@ def _act_on(
 ) -> None:
     job, trunk = arrival.job, arrival.trunk
     confirms = outcome.obeyed and quarantine.issue.obedience.obeyed_by is None and quarantine.issue.notice
-    # A pull request may run the test on purpose.
+    # Warn only about trunk, because a pull request may run the test on purpose.
     warns = (
         outcome.cause and trunk and (failed or (quarantine.issue.notice and not quarantine.issue.obedience.disobeyed))
     )
