@@ -16,7 +16,7 @@ from storage import reports
 
 
 def act(repo: Repo, judged: Mapping[int, Judged]) -> list[Decision]:
-    """Gives what was done, for the backtest to print."""
+    """Acts on the verdicts, and returns the breakages, enables and mutes, for the backtest to print."""
     tests = selecting.tests_by_id(repo, judged)
     tags = cache(partial(tags_of, repo))
     jobs_have_platforms = any(config.platform for config in reports.configs(repo.db, repo.id).values())

@@ -1,4 +1,4 @@
-"""What follows when jobs are stored: receipts, comments, new verdicts, and what those call for."""
+"""Follows up stored jobs: checks that CI obeyed, queues pull request comments, and makes and acts on verdicts."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ _JUDGED_AT_ONCE = 250
 
 @contextmanager
 def recording(repo: Repo, quiet: bool = False) -> Iterator[Recorder]:
-    """One transaction for any number of jobs, which acts on them as it ends. A fault in that never loses the jobs."""
+    """Stores jobs in one transaction, and acts on them as it ends. A bug in the acting does not lose the jobs."""
     with repo.db.transaction():
         recorder = Recorder(repo)
         yield recorder
@@ -66,11 +66,11 @@ def _follow_up(repo: Repo, arrivals: Sequence[Arrival]) -> None:
 
 
 def judge_and_act(repo: Repo, recorded: Recorded, quiet: bool = False) -> list[Decision]:
-    """Returns what was decided, for the backtest to print."""
-    live = not quiet and repo.now() - recorded.latest <= LIVE_WITHIN  # Imported history is no news.
+    """Updates the verdicts, acts on them if the jobs are recent, and returns the decisions for the backtest."""
+    live = not quiet and repo.now() - recorded.latest <= LIVE_WITHIN  # Imported history is not announced.
     for signature in recorded.mass_failures if live else ():
         mass_failures.tell(repo, signature)
-    # When a commit breaks everything, people need Slack most. It must not wait for thousands of verdicts.
+    # A commit that breaks everything needs thousands of verdicts. Defer most of them, so that Slack stays responsive.
     now = _JUDGED_AT_ONCE if live and repo.bot.is_serving else len(recorded.to_judge)
     _judge_later(repo, recorded.to_judge[now:])
     judged = judge_tests(repo, recorded.to_judge[:now], recorded.latest)
@@ -78,7 +78,7 @@ def judge_and_act(repo: Repo, recorded: Recorded, quiet: bool = False) -> list[D
 
 
 def do_judging(repo: Repo, task: Judge) -> None:
-    """If this fails, each half is tried by itself, so that one test's fault holds up no other test's verdict."""
+    """Judges the task's tests. After an error each half is queued separately, so one bad test blocks no others."""
     try:
         with repo.db.transaction():
             judged = judge_tests(repo, task.test_ids, reports.newest_at(repo.db, repo.id) or repo.now())

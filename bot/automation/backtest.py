@@ -26,7 +26,7 @@ class _ReplayClock(Clock):
 
 
 def backtest(repo: Repo) -> Iterator[tuple[float, Decision]]:
-    """Each decision, with the time of the job that led to it. It assumes that CI obeys, and that nobody steps in."""
+    """Yields each decision with the time of the job that led to it. It assumes that CI obeys and nobody steps in."""
     free = {"channel": "", "publish_branch": "", "read_only": False, "suggest_only": False, "skip_only": False}
     own = msgspec.structs.replace(repo.settings, **free)
     clock = _ReplayClock()

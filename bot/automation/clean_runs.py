@@ -1,4 +1,4 @@
-"""How far a disabled test is from being enabled, where no verdict says: it is skipped, or has no flake on record."""
+"""Counts a disabled test's passes where no verdict does: when the test is skipped, or has no flake on record."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -45,7 +45,7 @@ class CleanRuns:
         return skips.present(self._repo, (reports.newest_at(self._repo.db, self._repo.id) or 0) - RECENT)
 
     def progress(self, quarantine: Quarantine) -> Progress:
-        """For the test's worst parameter, on the worst of the listed platforms."""
+        """Returns the progress of the parameter and listed platform that have the fewest passes."""
         isolated = quarantine.terms.mode == "skip"
         stored = trunk.stored_verdicts(self._repo, quarantine.selection.tests)
         needs = [verdict.passes_needed for verdicts in stored.values() for verdict in verdicts if verdict.flakes]
@@ -54,7 +54,7 @@ class CleanRuns:
         return Progress(quarantine, min(self._counts(quarantine, isolated, needed), default=0), needed, isolated)
 
     def _counts(self, quarantine: Quarantine, isolated: bool, needed: int) -> Iterator[int]:
-        """Every test must show that it passes, but a whole class need not be read to find that one does not."""
+        """Yields the passes of each test on each platform. In a large class, it stops early once a test falls short."""
         tests = quarantine.selection.tests
         failed_first = dict.fromkeys([*reports.failed_among(self._repo.db, tests), *tests])
         scopes, short = listing.each_alone(quarantine.entry.platforms), False
@@ -67,7 +67,7 @@ class CleanRuns:
                     yield count
 
     def _passes(self, quarantine: Quarantine, test_id: int, scope: tuple[str, ...], isolated: bool) -> int | None:
-        """Nothing where no job has the platform, or trunk lacks this parameter: those hold nothing up."""
+        """Returns None if no job has the platform or trunk lacks this parameter, so that neither blocks an enable."""
         configs = {i: config for i, config in self._histories.configs.items() if applies(scope, config.tags)}
         failed = [s.at for s in self._histories.sightings(test_id) if s.config_id in configs and not s.excused]
         since = max([quarantine.issue.changed_at or quarantine.issue.github.created_at, *failed])

@@ -35,13 +35,16 @@ def look_for_moves(repo: Repo, config: Configuration, quarantines: Sequence[Quar
         for test_id, test in selecting.tests_by_id(repo, appeared - _run_before(repo, commit) if gone else ()).items():
             by_name[test.name][test_id] = test
         found = [(q, move) for q, ids in gone for move in moves_of(q, ids, by_name, select)]
-        # Every configuration sees the same move.
+        # Every configuration sees the same move, so announce it only the first time.
         if news := [(q, move) for q, move in found if repo.is_first_time("moved", move.issue_id, move.old, move.new)]:
             posts.announce(repo, say.moved(news, commit), selecting.thread_of(repo, tuple(m.old for _, m in news)))
 
 
 def _run_before(repo: Repo, commit: str) -> BitMap:
-    """A job that runs only the tests that a commit affects makes tests come and go, but those are not new."""
+    """Returns the tests that trunk ran in the two weeks before this commit.
+
+    Where a job runs only the tests that a commit affects, old tests come and go. They must not be taken for new ones.
+    """
     commit_at = rounds.commit_time(repo.db, repo.id, commit) or 0
     set_ids = {
         set_id
@@ -53,13 +56,13 @@ def _run_before(repo: Repo, commit: str) -> BitMap:
 
 
 def _differences(repo: Repo, config: Configuration) -> Iterator[tuple[str, BitMap, BitMap]]:
-    """The latest commits in which some tests vanished and others appeared, with those tests."""
+    """Yields each recent commit in which some tests vanished and others appeared, with both sets of tests."""
     latest = rounds.latest(repo.db, config.id, 0, _ROUNDS_COMPARED)
     by_commit: dict[str, list[ReportRow]] = {commit: [] for _, commit, *_ in latest}
     for report in reports.on_trunk(repo.db, repo.id, config.id, latest[0][0]) if len(by_commit) > 1 else ():
         by_commit.get(report.sha, []).append(report)
     for (_, before), (commit, after) in pairwise(by_commit.items()):
-        # Until all its shards are in, a test that is missing may be in one of the others.
+        # Until all of a commit's shards have reported, a missing test may be in a shard that is still to come.
         complete = len(after) >= len(before) or commit != latest[-1][1]
         set_ids = [{set_id for r in group for set_id in (r.ran, r.skipped)} for group in (before, after)]
         if complete and set_ids[0] != set_ids[1] and repo.is_first_time("compared", config.id, commit, len(after)):
@@ -69,7 +72,7 @@ def _differences(repo: Repo, config: Configuration) -> Iterator[tuple[str, BitMa
 
 
 def _latest_tests(repo: Repo, since_commit: str) -> BitMap:
-    """What each configuration ran or skipped on its newest commit, unless that is older than this one."""
+    """Returns the tests that each configuration ran or skipped on its newest commit, from `since_commit` on."""
     since, found = rounds.commit_time(repo.db, repo.id, since_commit) or 0, BitMap()
     for config_id in reports.configs(repo.db, repo.id):
         for commit_at, commit, *_ in rounds.latest(repo.db, config_id, since, 1):

@@ -60,7 +60,7 @@ def mute(repo: Repo, decisions: Sequence[Decision]) -> list[Decision]:
 
 
 def _commit_mutes(repo: Repo, actor: Actor, decisions: Sequence[Decision]) -> Message | None:
-    """Tests that share an issue, or one approval, share a change. Any other has its own reason and its own Undo."""
+    """Commits one change for each shared issue or approval. Any other test gets its own change, reason and Undo."""
     terms = Terms("skip" if repo.skip_only else "mute", automatic=True)
     sharing = files_to_group([decision.test.selector for decision in decisions])
     groups: defaultdict[object, list[Decision]] = defaultdict(list)
@@ -85,7 +85,7 @@ def _errors(decision: Decision) -> tuple[str, ...]:
 
 
 def _ask(repo: Repo, topic: marks.Kind, decisions: Sequence[Decision], obstacle: str) -> None:
-    """Offers the mutes in one message, which grows for an hour."""
+    """Asks the channel to approve the mutes. A request within an hour of the last one is added to the same message."""
     fresh = [decision for decision in decisions if not marks.has(repo, topic, [decision.test_id])]
     marks.put(repo, topic, [decision.test_id for decision in fresh], marks.Mark(repo.now() + _ASK_AGAIN_AFTER))
     if fresh:
