@@ -30,7 +30,7 @@ def channel_of(repo: Repo, schedule: Digest) -> str:
 
 
 class Gathered:
-    """What one channel's digest has to say; or, without a schedule, what all of them would say now."""
+    """The contents of one channel's digest. If `schedule` is None, it holds what all the digests would say now."""
 
     def __init__(self, repo: Repo, schedule: Digest | None) -> None:
         self._repo, self._schedule, self._now = repo, schedule, repo.now()
@@ -61,7 +61,7 @@ class Gathered:
         return True
 
     def _is_ours(self, selection: Selection, platforms: Collection[str]) -> bool:
-        """A test goes to its owners' channels, or else to those that name no owner."""
+        """Whether the test belongs in this digest. It goes to its owners' digests, or else to those with no owners."""
         if self._set_aside and self._set_aside.issuperset(selection.keys):
             return False
         if not self._schedule:
@@ -87,7 +87,7 @@ class Gathered:
 
     def _add_flaky(self) -> None:
         repo = self._repo
-        # It came back if its present episode began after it was last told of.
+        # A test has come back if its current episode of flakiness began after a digest last mentioned it.
         began = verdicts.flaky_since(repo.db, repo.id, self._now - RECENT)
         woken = {key: mark.until for key, mark in self._snoozed.items() if not mark.holds_at(self._now)}
         untold = [i for i, since in began.items() if since > float(self._told.get(f"flaky/{i}", "-inf")) or i in woken]
@@ -131,7 +131,7 @@ class Gathered:
     def _add_silence(self) -> None:
         repo = self._repo
         if newest := reports.newest_at(repo.db, repo.id):
-            # Longer than any recent gap between commits, so that a quiet weekend raises no alarm.
+            # The silence must be well over any recent gap between commits, so that a quiet weekend raises no alarm.
             usual = rounds.longest_gap(repo.db, repo.id, newest - 4 * _WEEK)
             silent_for = self._now - newest
             if silent_for > max(1.5 * usual, DAY) and self._is_news("silence", (newest, silent_for // _WEEK)):

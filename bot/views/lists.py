@@ -23,7 +23,7 @@ _LOG_LENGTH = 1000
 
 
 class Filter:
-    """Platforms, "mine", and an owner: `@handle`, or anything after the word "owner"."""
+    """A list's filter, as typed: platforms, "mine", and an owner (`@handle`, or anything after the word "owner")."""
 
     def __init__(self, repo: Repo, actor: Actor, text: str) -> None:
         self._repo, self._actor = repo, actor
@@ -41,7 +41,7 @@ class Filter:
 
     @cached_property
     def _my_keys(self) -> set[int]:
-        """Of the tests that I disabled or claimed."""
+        """The keys of the tests that the person who is asking has disabled or claimed."""
         repo, select = self._repo, Selections(self._repo)
         claimed = (
             key for key, mark in marks.of_kind(repo, "claim").items() if mark.by and mark.by.is_same(self._actor)
@@ -50,7 +50,7 @@ class Filter:
         return {*claimed, *(key for change in mine for test in change.tests for key in select(test, change.at).keys)}
 
     def candidates(self) -> set[int] | None:
-        """The only tests that can pass the filter, where that is known without asking about each."""
+        """Returns the only test keys that can pass the filter, or None if every test must be checked."""
         return self._my_keys if self.mine and not self._my_handles else None
 
     def on_platforms(self, platforms: Collection[str]) -> bool:
@@ -67,12 +67,12 @@ class Filter:
 
 
 def disabled(repo: Repo, wanted: Filter) -> list[Quarantine]:
-    """Newest first."""
+    """Returns the quarantines that pass the filter, newest first."""
     return [q for q in reversed(lookup.all_quarantines(repo)) if wanted.admits(q.selection, q.entry.platforms)]
 
 
 def costliest(repo: Repo, wanted: Filter) -> list[int]:
-    """Flaky tests, by the jobs that they turned red and then by the time that they lost."""
+    """Returns the ids of flaky tests, ranked by how many jobs they turned red and then by the time that they cost."""
     ranked = verdicts.by_cost(repo.db, repo.id, repo.now() - RECENT, wanted.platforms, wanted.candidates())
     dismissed = marks.of_kind(repo, "dismiss")
     shown = [test_id for test_id in ranked if test_id not in dismissed]

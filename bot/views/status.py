@@ -79,7 +79,7 @@ def status(repo: Repo, selector: Selector) -> say.Status | say.Several:
 
 
 def _worst_first(repo: Repo, selection: Selection) -> list[Test]:
-    """A few of the tests. A class may hold thousands."""
+    """Returns a sample of the selected tests, those that have failed first, because a class may hold thousands."""
     tests = selection.meant
     return [tests[i] for i in dict.fromkeys([*reports.failed_among(repo.db, tests), *tests])][:_MEMBERS_COMPARED]
 
@@ -110,7 +110,7 @@ def _on_platform(verdict: Verdict, configs: Sequence[History], quarantine: Quara
 
 
 def seen_errors(repo: Repo, histories: Histories, test_id: int) -> list[say.SeenError]:
-    """The distinct errors, latest first. Those outside trunk are shown only where trunk has none."""
+    """Returns the test's distinct errors, latest first. Errors outside trunk are used only if trunk has none."""
     sightings = histories.sightings(test_id) or reports.sightings(repo.db, test_id, 0, 100, trunk=False)
     by_signature: defaultdict[str, list[Sighting]] = defaultdict(list)
     for sighting in reversed(sightings):
