@@ -1,3 +1,3 @@
-"""Answers "is it me?" for a pull request or a CI run."""
+"""Tells the author of a pull request or a CI run whether their change caused its failures."""
 
 __all__ = ["explaining"]

@@ -49,7 +49,7 @@ def explain_pull(repo: Repo, number: int, pull: PullRequest | None) -> Explanati
     current = [report for report in stored if pull and (report.sha == pull.commit or report.run in runs)]
     if pull and (current or pull.runs or not stored):
         return _explain(repo, pull.commit, current, pull.runs, number)
-    # Its head has no results yet, or CI reports a merge commit.
+    # The head commit has no results yet, or CI reports a merge commit, so use the last commit that was reported.
     commit = list(dict.fromkeys(report.sha for report in stored))[-1]
     return _explain(repo, commit, [report for report in stored if report.sha == commit], pull and [], number)
 
@@ -69,7 +69,7 @@ def _explain(
 
 
 def _still_failing(repo: Repo, stored: Sequence[ReportRow]) -> Iterator[tuple[ReportRow, FailureRow]]:
-    """Failures on every try, less those that a later attempt of their job ran again."""
+    """Yields the failures of tests that never passed, except those that a later attempt of the job ran again."""
     failing: defaultdict[int | None, list[FailureRow]] = defaultdict(list)
     for row in reports.never_passed_in(repo.db, (report.id for report in stored)):
         failing[row.report_id].append(row)
@@ -116,7 +116,7 @@ def _blame(
 
 
 def _proof(repo: Repo, quarantine: Quarantine, stored: Sequence[ReportRow]) -> FixProof:
-    """Only passes on the platforms where the test was disabled count."""
+    """Counts the passes and failures of a test that the pull request fixes, on the platforms where it is disabled."""
     test_ids, configs = quarantine.selection.tests, reports.configs(repo.db, repo.id)
     relevant = [r for r in stored if applies(quarantine.entry.platforms, configs[r.config_id].tags)]
     ran = sets.load(repo.db, (report.ran for report in relevant))
