@@ -82,7 +82,7 @@ SUBCOMMANDS: dict[str, Handler] = {
 
 
 def choose_repo(bot: Bot, default: Repo, text: str) -> tuple[Repo, str]:
-    """Takes `in owner/name` out of a command. A pasted issue link names its repository too."""
+    """Returns the repository that `in owner/name` or a pasted link names, and the command without the `in` clause."""
     text = tidy(text)
     clauses = re.split(r"(?i) because:? ", text, maxsplit=1)[0]
     for repo in bot.repos:
@@ -95,7 +95,7 @@ def choose_repo(bot: Bot, default: Repo, text: str) -> tuple[Repo, str]:
 
 
 def understand(repo: Repo, actor: Actor, command: str, text: str) -> Intent | Message:
-    """What a typed command asks for; or its answer, where it asks for no change or is not clear."""
+    """Returns the intent of a typed command, or a reply if the command only shows something or is ambiguous."""
     if len(text) > LONGEST_COMMAND:
         raise Refused(f"That is over {LONGEST_COMMAND:,} characters. Give only the test's name.")
     roles = {name: role for role, name in _command_names(repo).items()}
@@ -144,5 +144,5 @@ def changes_something(asked: Intent | Message) -> bool:
 
 
 def caveats(repo: Repo, answer: Message) -> list[Note]:
-    """What must be said with any answer, for now."""
+    """Returns the warning to add to an answer while the issues have not yet been read from GitHub."""
     return [NOT_SYNCED] if repo.bot.settings.has_github and not answer.refused and not repo.state.synced_at else []

@@ -15,7 +15,7 @@ _ISSUE = re.compile(r"(?:issue )?#?(\d{1,9})|https?://\S+/([\w.-]+/[\w.-]+)/issu
 
 
 def exact(repo: Repo, typed: str) -> list[Selector]:
-    """The tests that the text names in whole."""
+    """Returns the tests that the text names in full, or those in the issue that it gives by number or link."""
     for reading in names.readings(typed):
         if found := _matching(repo, reading):
             return found
@@ -29,7 +29,7 @@ def _matching(repo: Repo, reading: Selector) -> list[Selector]:
             fits = names.fits(reading, Test(*cleaned(listed)))
             if fits and not any(select(known).takes_in(select(listed)) for known in found):
                 found.append(listed)
-    # Letter case and a whole suite or path decide only where looser matching finds several.
+    # If loose matching found several tests, prefer those that match in letter case, then path, then suite.
     same_case = [selector for selector in found if selector.name == reading.name] or found
     same_file = [selector for selector in same_case if reading.file and selector.file == reading.file] or same_case
     return [selector for selector in same_file if "." in reading.suite and selector.suite == reading.suite] or same_file

@@ -20,7 +20,7 @@ from storage import reports
 
 
 def _splits(text: str) -> list[Phrase]:
-    """A job has no platforms, so " on " is part of its name."""
+    """Returns the ways to split a command about a job. A job has no platforms, so " on " is part of its name."""
     return [
         phrase._replace(name=job_name(names.unquote(phrase.name)).removeprefix("DISABLED ").removeprefix("UNSTABLE "))
         for phrase in phrases(text)
@@ -47,7 +47,7 @@ def to_mark(repo: Repo, text: str, kind: Kind) -> Disable | Message:
     if not seen:
         offers = [replace(intent, tests=(Selector(name),)) for name in _nearest(phrase.name, known)]
         return choices.which_job(phrase.name, offers, intent)
-    # CI compares letter case, and has no way to leave out one shard.
+    # Use the known job's spelling, without its shard: CI compares letter case, and cannot leave out one shard.
     return replace(intent, tests=(Selector(config_name(seen[0][1])[: len(config_name(phrase.name))]),))
 
 

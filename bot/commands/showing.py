@@ -38,7 +38,7 @@ def status_of_typed(repo: Repo, typed: str) -> Message:
     near = search.with_verdicts(repo, search.nearest(repo, typed).values())
     part = names.best_guess(typed).name.lower()
     holding = [(test, verdicts) for test, verdicts in near if part and part in test.name.lower()]
-    # Looking changes nothing, so a part of a name is enough where it points to one test, or one failing test.
+    # Showing a status is harmless, so part of a name is enough if it points to one test, or to one failing test.
     meant = [test for test, verdicts in holding if verdicts] or [test for test, _ in holding]
     if len(meant) != 1:
         return choices.which_test(typed, "near", near, choices.status_button)
@@ -86,7 +86,7 @@ def doctor(repo: Repo) -> Message:
 
 
 def filled_in(repo: Repo, stored: Message, will_update: bool = False) -> Message:
-    """The message as it reads now, with how far each of its issues has come."""
+    """Returns the stored message with each `Progress` placeholder replaced by its issue's current progress."""
 
     issue_ids = [part.issue_id for part in stored.parts if isinstance(part, Progress)]
 

@@ -1,4 +1,4 @@
-"""A button acts on what its message showed. Where that has changed since, the person sees today's facts first."""
+"""Before a button acts, checks that the test's state is still the one that its message showed. If not, asks again."""
 
 from bot.commands import showing
 from bot.core.context import Repo

@@ -44,7 +44,7 @@ def to_enable(repo: Repo, text: str) -> Act | Message:
 
 
 def _job_in(repo: Repo, text: str) -> str:
-    """What follows the keyword "job", unless that word begins a test's name."""
+    """Returns the text after the keyword "job", or "" if there is no such keyword or it begins a test's name."""
     keyword, rest = first_word(text)
     if keyword != "job" or any(finding.exact(repo, phrase.name) for phrase in phrases(text)):
         return ""
@@ -72,7 +72,7 @@ def _resolve(repo: Repo, text: str, build: Build) -> Act | Message:
         try:
             act = build(phrase, ())
         except Refused:
-            # The words are no clause only if they belong to the name of another test.
+            # A bad "on" or "for" clause is an error, unless those words were part of another test's name.
             if not acts or acts.keys() & found:
                 raise
         else:
@@ -98,7 +98,7 @@ def _preview(repo: Repo, acts: list[Act]) -> Message:
 
 
 def _worth_choosing(repo: Repo, found: list[Selector], act: Act) -> list[Selector]:
-    """Of several tests with one name, only a disabled one can be meant by an enable."""
+    """Narrows down tests that share a name. An enable can only mean one that is disabled."""
     if isinstance(act, Enable) and len(found) > 1:
         return [known for known in found if lookup.quarantines_on(repo, selected(repo, known))] or found[:1]
     return found

@@ -1,4 +1,4 @@
-"""Claim, Snooze and Not flaky."""
+"""Handles the Claim, Snooze and Not flaky buttons."""
 
 from bot.core import audit, posts
 from bot.core.context import Repo
