@@ -17,7 +17,7 @@ _DURATION = re.compile(
 
 
 def read_duration(text: str) -> float | None:
-    """`3d`, `12 hours` or `a week` in seconds; nothing for "ever"."""
+    """Returns `3d`, `12 hours` or `a week` in seconds, or None for no end, as in "for ever" or an empty text."""
     text = text.strip(" .").lower()
     if text in ("", "ever", "good", "now"):
         return None

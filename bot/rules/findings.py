@@ -5,4 +5,4 @@ from typing import NamedTuple
 
 class Finding(NamedTuple):
     text: str
-    remedy: str = ""  # Empty where all is well.
+    remedy: str = ""  # Empty if the check found no problem.

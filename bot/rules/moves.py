@@ -1,4 +1,4 @@
-"""Tells where a disabled test went, when it vanishes from trunk in the commit in which a namesake appears."""
+"""Works out where a disabled test moved, when it vanishes in the commit that adds a test with the same name."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -13,14 +13,14 @@ from flakeward_ci.identity import Selector, Test, family
 def moves_of(
     quarantine: Quarantine, vanished: Iterable[int], appeared: Mapping[str, Mapping[int, Test]], select: Select
 ) -> list[Move]:
-    """One move for each place that the tests may have gone to. `appeared` holds the new tests, by name and id."""
+    """Returns a move for each place that the tests may have gone. `appeared` holds the new tests, by name and id."""
     listed = quarantine.entry.selector
     places: defaultdict[Selector, list[tuple[int, int]]] = defaultdict(list)
     for old_id in vanished:
         old = quarantine.selection.tests[old_id]
-        # A job with an older plugin gives the same test's path from the runner's folder.
+        # An older plugin reports a path from the runner's folder. That is the same test, and not a move.
         namesakes = {i: new for i, new in appeared.get(old.name, {}).items() if not old.local or new.file != old.local}
-        # A test that moves mostly keeps its class.
+        # A test that moves usually keeps its class, so prefer a new test in that class.
         for new_id in [i for i, new in namesakes.items() if new.suite == old.suite] or namesakes:
             places[_same_kind(listed, namesakes[new_id])].append((old_id, new_id))
     # A class or a file that also holds other tests must not be disabled as a whole.

@@ -14,7 +14,7 @@ _QUOTES = "`'\"‘’“”"
 
 
 def from_label(text: str) -> Selector | None:
-    """The test in `name (suite)`, as issue titles and unittest write it."""
+    """Parses `name (suite)`, as issue titles and unittest write it. Returns None for any other text."""
     text = text.strip()
     name, found, suite = text.rpartition(" (__main__.")
     if found:
@@ -29,7 +29,7 @@ def from_label(text: str) -> Selector | None:
 
 
 def from_path(text: str) -> Selector | None:
-    """The test in a pytest node id; or the whole class or file, where the id stops there."""
+    """Parses a pytest node id, which may stop at a class or a file. Returns None for any other text."""
     path, *parts = text.split("::")
     if not is_file_name(path) or path != "".join(path.split()) or not all(part[:1].strip() for part in parts):
         return None
@@ -66,7 +66,7 @@ def unquote(text: str) -> str:
 
 def _readings_of(text: str) -> list[Selector]:
     found = [Selector(text), from_path(text), from_label(text)]
-    # Either part may hold the separator, so each place is a candidate.
+    # A suite or a name may itself contain the separator, so try splitting at each one.
     for separator in list(re.finditer(r"::|[.#]| [>›] ", text))[:20]:
         suite, name = _MAIN.sub("", text[: separator.start()]), text[separator.end() :]
         if suite and name:
@@ -75,7 +75,7 @@ def _readings_of(text: str) -> list[Selector]:
 
 
 def best_guess(typed: str) -> Selector:
-    """The likeliest reading of a name that no report has held."""
+    """Returns the likeliest reading of a name that has not appeared in any report."""
     text = unquote(_PREFIX.sub("", unquote(typed)))
     parts = re.fullmatch(r"([\w.]+)\.(\w+(?:\[.*\])?)", text)
     if test := from_path(re.sub(r" - .*", "", text)) or (from_label(text) if " (" in text else None):

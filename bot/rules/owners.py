@@ -30,5 +30,5 @@ def code_owners(codeowners: str, path: str) -> tuple[str, ...]:
 
 
 def mentionable(owners: list[str]) -> list[str]:
-    """GitHub handles, each once. An email address cannot be mentioned."""
+    """Returns the owners that are GitHub handles, without repeats. An email address cannot be mentioned."""
     return [owner for owner in dict.fromkeys(owners) if _HANDLE.fullmatch(owner)]

@@ -28,5 +28,5 @@ def closeness(known: Suite, on_trunk: bool, reported: Suite) -> tuple[bool, int]
 
 
 def fullness(suite: Suite, on_trunk: bool) -> tuple[bool, ...]:
-    """Trunk comes first, so that a fork cannot give a test a file, and with it an owner."""
+    """Ranks descriptions of a suite. Trunk's wins, so that a fork cannot set a test's file, and with it its owner."""
     return on_trunk, suite.rooted, bool(suite.file), not is_absolute(suite.local)

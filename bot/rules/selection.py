@@ -12,7 +12,7 @@ IN_FULL = ("suite", "file")
 
 class Selection(NamedTuple):
     selector: Selector
-    tests: Mapping[int, Test] = {}  # By id. It is empty for a job, and for a test that no report has held.
+    tests: Mapping[int, Test] = {}  # By id. It is empty for a job, and for a test that was never reported.
     exact: tuple[str, ...] = ()  # See `Selector.matches`.
     # Other spellings of the same tests, for jobs that give another path or cannot disable a whole class.
     respellings: Sequence[Selector] = ()
@@ -23,17 +23,17 @@ class Selection(NamedTuple):
 
     @property
     def meant(self) -> Mapping[int, Test]:
-        """The one test that is spelled just so, without its subtests; or, if there is none, all of them."""
+        """The test that the selector spells exactly, without its subtests. If there is none, all the matching tests."""
         return {i: test for i, test in self.tests.items() if test.selector == cleaned(self.selector)} or self.tests
 
     @property
     def example(self) -> Test:
-        """One test that it means. Where none is known, that is the test as a report would give it."""
+        """One of the tests in `meant`. If none is known, it is built from the selector, as a report would spell it."""
         return next(iter(self.meant.values()), Test(*cleaned(self.selector)))
 
     @property
     def keys(self) -> list[int]:
-        """What a claim or a snooze is stored under."""
+        """The keys under which a claim or a snooze is stored: the tests' ids, or a stand-in for an unknown test."""
         return list(self.meant) or [stand_in_id(self.selector.name or self.selector.label)]
 
     @property
@@ -42,7 +42,7 @@ class Selection(NamedTuple):
         return {"", *stems([self.selector]), *(stem(test.name) for test in self.tests.values())}
 
     def at_least(self, exact: Collection[str]) -> "Selection":
-        """The same, where these fields are known from elsewhere to be spelled in full."""
+        """Returns the selection narrowed so that these fields, "suite" or "file", must also match exactly."""
         if all(field in self.exact for field in exact):
             return self
         both = tuple(field for field in IN_FULL if field in (*exact, *self.exact))
@@ -58,7 +58,7 @@ class Selection(NamedTuple):
         return self.matches(other.example) or other.matches(self.example)
 
     def is_same(self, other: "Selection") -> bool:
-        """Whether one could stand for the other without changing what CI does."""
+        """Whether either selection could replace the other without changing what CI does."""
         mine, theirs = cleaned(self.selector), cleaned(other.selector)
         if mine.name != theirs.name or bool(mine.suite) != bool(theirs.suite) or not self.overlaps(other):
             return False
@@ -72,12 +72,16 @@ class Selection(NamedTuple):
         return self.overlaps(other) and (bool(theirs.name) or not mine.suite or theirs.suite.startswith(mine.suite))
 
 
-# Given a selector and when it was written.
+# Resolves a selector, given the time when it was written.
 Select = Callable[[Selector, float], Selection]
 
 
 def select(selector: Selector, written_at: float, near: Iterable[tuple[int, Test, bool, float | None]]) -> Selection:
-    """`near` holds every test with a like name: its id, the test, whether trunk has it, and when it was rooted."""
+    """Resolves a selector against `near`, the known tests that could match it.
+
+    Each row holds the test's id, the test, whether trunk has it, and since when its path is known to start at the
+    repository's root (None if it is not).
+    """
     rows, (name, suite, file) = list(near), cleaned(selector)
     loose = {test_id: test for test_id, test, _, _ in rows if selector.matches(test)}
     trunk = {test_id: (test, rooted_at) for test_id, test, on_trunk, rooted_at in rows if on_trunk}

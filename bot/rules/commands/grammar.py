@@ -19,7 +19,7 @@ class Phrase(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    """The text with ordinary spaces in place of those that pasting brings."""
+    """Returns the text with pasted line breaks and special spaces made plain, and zero-width characters removed."""
     return text.translate(_SPACES).strip()
 
 

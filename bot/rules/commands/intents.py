@@ -50,7 +50,7 @@ class Confirm(_Intent, frozen=True):
 
 
 class Approve(_Intent, frozen=True):
-    """Makes the mutes that flakeward asked about."""
+    """Approves the mutes that flakeward suggested or held back."""
 
     tests: tuple[tuple[Selector, Scope], ...]
 
@@ -68,7 +68,7 @@ class Triage(_Intent, frozen=True):
 
 class Extend(_Intent, frozen=True):
     issue_id: int
-    expires: float  # As the button's message showed it, so that a second press adds nothing.
+    expires: float  # The expiry that the button's message showed, so that a second press adds no more time.
     seconds: float
 
 
@@ -83,7 +83,7 @@ class Move(Struct, frozen=True):
 
 class CarryOver(_Intent, frozen=True):
     moves: tuple[Move, ...]
-    commit: str  # The one that moved them.
+    commit: str  # The commit that moved the tests.
 
 
 Intent = Disable | Enable | Undo | ShowStatus | Say | Confirm | Approve | Pause | Triage | Extend | CarryOver

@@ -46,7 +46,8 @@ class Change(Struct, omit_defaults=True):
     platforms: Scope = ()
     terms: Terms | None = None
     steps: tuple[tuple[int, Edit], ...] = ()  # With the id of each edit's issue.
-    # True if it reverses flakeward's own judgement, which must then leave the test alone; False if it ends that.
+    # True if a person reversed flakeward's judgement, so flakeward must leave the test alone. False if this change
+    # withdraws such a reversal.
     overrules: bool | None = None
-    url: str = ""  # The log that led to it.
+    url: str = ""  # The link to the CI log that led to the change.
     id: int = 0

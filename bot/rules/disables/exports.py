@@ -17,7 +17,7 @@ def export(
     platforms: Platforms,
     job_platforms: Collection[str] | None,
 ) -> dict[str, Any]:
-    """`being_fixed` runs in the asking pull request, and comes with its flake rate."""
+    """Builds the list for CI. `being_fixed` has the quarantines that the pull request fixes, with their flake rates."""
     if form in PYTORCH_FORMS:
         applying = [q for q in quarantines if job_platforms is None or applies(q.entry.platforms, job_platforms)]
         return PYTORCH_FORMS[form](applying)

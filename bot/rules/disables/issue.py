@@ -1,7 +1,7 @@
 """A disable issue, and every way in which one can change.
 
 An issue is frozen, because threads share it through a cache. Each method here returns the next state, and no other
-module builds one.
+module changes one.
 """
 
 from collections.abc import Collection
@@ -39,12 +39,12 @@ class OnGitHub(Struct, frozen=True, omit_defaults=True):
 
 
 class Waiting(Struct, frozen=True, omit_defaults=True):
-    """What is in effect here, and has yet to reach GitHub."""
+    """The edits that are in effect locally, but have yet to reach GitHub."""
 
     edits: tuple[Edit, ...] = ()
     changes: tuple[int, ...] = ()  # The audit entries behind the edits.
     maybe_filed_at: float | None = None  # When filing was first tried. GitHub's answer may have been lost.
-    filed_for: int = 0  # The audit entry that the body tells of.
+    filed_for: int = 0  # The audit entry that the issue's body describes.
 
 
 class Obedience(Struct, frozen=True, omit_defaults=True):
@@ -85,17 +85,17 @@ class Issue(Struct, frozen=True, omit_defaults=True):
         return replace(self, id=issue_id)
 
     def as_saved(self, now: float) -> "Issue":
-        """Starts the clock of a disable that has begun, and stops that of one that has ended."""
+        """Sets `disabled_at` when the issue starts to disable something, and clears it when the issue stops."""
         began = now if self.id else self.github.created_at or now
         return replace(self, disabled_at=(self.disabled_at or began) if self.listing.entries else 0)
 
     def edited(self, edit: Edit, universe: Collection[str]) -> "Issue":
-        """The edit takes effect at once, and waits to reach GitHub."""
+        """Applies the edit locally at once, and adds it to those that wait to reach GitHub."""
         waiting = replace(self.waiting, edits=(*self.waiting.edits, edit))
         return replace(self, waiting=waiting, listing=apply(self.listing, [edit], universe))
 
     def changed(self, at: float, *change_ids: int) -> "Issue":
-        """After a change, CI has yet to show that it obeys."""
+        """Records a change, and resets `obedience`, because CI has yet to show that it obeys the new state."""
         waiting = replace(self.waiting, changes=(*self.waiting.changes, *change_ids))
         obedience = Obedience(recurrence_told_at=self.obedience.recurrence_told_at)
         return replace(self, waiting=waiting, obedience=obedience, changed_at=at)
@@ -131,7 +131,7 @@ class Issue(Struct, frozen=True, omit_defaults=True):
         return replace(self, waiting=replace(self.waiting, edits=(), changes=()), listing=self.github.granted)
 
     def read_anew(self, github: OnGitHub, kind: Kind, multiple: bool) -> "Issue":
-        """Takes what GitHub says now. `rebased` must follow."""
+        """Stores what GitHub says now. Call `rebased` next, to bring `listing` up to date."""
         reopened = github.open and not self.github.open
         duplicate_of = None if reopened else self.duplicate_of
         return replace(self, github=github, kind=kind, multiple=multiple, duplicate_of=duplicate_of)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from flakeward_ci.disabled import Mode
 from flakeward_ci.identity import Selector
 
-Scope = tuple[str, ...]  # Sorted platforms; none means all.
+Scope = tuple[str, ...]  # Sorted platform names. An empty tuple means all platforms.
 # A job is listed as a selector that has only a name.
 Kind = Literal["tests", "job", "unstable"]
 
@@ -49,7 +49,10 @@ class Listing(Struct, frozen=True, omit_defaults=True):
 
 
 class Edit(Struct, frozen=True, omit_defaults=True):
-    """A change to one entry. It says what it started from, so it can be laid over someone else's change."""
+    """A change to one entry's platforms, where None means that the test is not listed.
+
+    It records what it started from, so it can be applied on top of someone else's change.
+    """
 
     selector: Selector = msgspec.field(name="test")
     before: Scope | None = None
@@ -59,7 +62,7 @@ class Edit(Struct, frozen=True, omit_defaults=True):
     errors: tuple[str, ...] = ()
 
     def is_for(self, listed: Selector) -> bool:
-        """An issue may gain or lose its file line while the edit waits."""
+        """Whether the edit is for this entry. Either may lack a file, since an issue can gain or lose its file line."""
         mine = self.selector
         return mine[:2] == listed[:2] and (mine.file == listed.file or not (mine.file and listed.file))
 
@@ -73,7 +76,10 @@ class Edit(Struct, frozen=True, omit_defaults=True):
 
 
 def merge(current: Scope | None, edit: Edit, universe: Collection[str]) -> Scope | None:
-    """Adds and removes on the current scope what the edit added and removed. Repeating it changes nothing."""
+    """Applies to `current` only what the edit added and removed. Repeating the edit changes nothing.
+
+    For example, an edit from (rocm) to (rocm, win), applied to (mac), results in (mac, win).
+    """
     if current == edit.before:
         return edit.after
     before, after = _spread(edit.before, universe), _spread(edit.after, universe)

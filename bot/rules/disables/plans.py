@@ -12,16 +12,16 @@ from bot.rules.disables.quarantine import Quarantine, quarantines
 from bot.rules.selection import Select, Selection
 from flakeward_ci.identity import Selector
 
-Step = tuple[Issue | None, Edit]  # Without an issue, a new one is filed.
+Step = tuple[Issue | None, Edit]  # If the issue is None, a new one is filed.
 
 
 class Planner(NamedTuple):
-    issues: Sequence[Issue]  # Those that may concern the tests, open or closed.
+    issues: Sequence[Issue]  # The issues, open or closed, that may concern the tests.
     select: Select
     universe: Collection[str]  # The repository's platforms.
 
     def disable(self, selector: Selector, scope: Scope, terms: Terms, errors: tuple[str, ...] = ()) -> list[Step]:
-        """An issue has one mode and one expiry, so other terms need another issue."""
+        """Returns the steps that disable the test. Each issue has one mode and expiry, so a test may need several."""
         wanted = self.select(selector, inf)
         current = [
             q
@@ -36,7 +36,7 @@ class Planner(NamedTuple):
             issue, edit = self._reopen_or_file(wanted, scope, terms)
         else:
             issue, listed = target.issue, target.entry.platforms
-            # Once a person has asked for it, it is theirs. An issue that is shared stays as it is.
+            # An automatic quarantine becomes a person's once they ask for it too, unless its issue lists other tests.
             automatic = target.terms.automatic and (terms.automatic or issue.multiple)
             kept = replace(terms, automatic=automatic) if alike else terms
             edit = Edit(target.entry.selector, listed, union(listed, scope), target.terms, kept)
@@ -63,7 +63,7 @@ class Planner(NamedTuple):
         return self.narrow((q for q in quarantines(self.issues, self.select) if wanted.takes_in(q.selection)), scope)
 
     def narrow(self, current: Iterable[Quarantine], removed: Scope) -> list[Step]:
-        """Takes the platforms out of exactly these quarantines."""
+        """Returns the steps that remove these platforms from the quarantines. An empty `removed` means all."""
         steps: list[Step] = []
         for issue, entry, *_ in current:
             rest = without(entry.platforms, removed, self.universe)

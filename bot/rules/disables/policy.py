@@ -39,7 +39,7 @@ class Situation(NamedTuple):
 
 
 def is_overruled(changes: Sequence[Change]) -> bool:
-    """A person's Undo or "Not flaky" holds until a person disables the test, or takes that back."""
+    """Whether a person's Undo or "Not flaky" still holds. It ends when a person disables the test or takes it back."""
     decisive = (c for c in changes if c.actor.via != "flakeward" and (c.overrules is not None or c.action == "disable"))
     return next((bool(change.overrules) for change in decisive), False)
 
@@ -72,7 +72,11 @@ def to_disable(case: Situation) -> Decision | None:
 
 
 def _lists(quarantine: Quarantine, platform: str, case: Situation) -> bool:
-    """A mute on linux covers ROCm jobs, but rocm is listed too, so that it stays when linux is fixed."""
+    """Whether the quarantine already lists the test for this platform.
+
+    A mute on linux covers ROCm jobs, but does not count for rocm: rocm needs its own listing, which stays when linux is
+    fixed. A person's skip on linux does count.
+    """
     tags = case.tags_of(platform) if quarantine.terms.mode == "skip" and not quarantine.terms.automatic else [platform]
     return case.test_id in quarantine.selection.tests and applies(quarantine.entry.platforms, tags)
 
@@ -83,18 +87,18 @@ def _enabled_at(case: Situation, verdict: Verdict) -> float:
 
 
 def _recurs(case: Situation, verdict: Verdict) -> bool:
-    """One flake is enough for a test that was disabled for the same error before."""
+    """Whether the test was disabled for the same error before. If so, one flake is enough to disable it again."""
     known = {error for change in case.changes for _, edit in change.steps for error in edit.errors}
     return bool(_enabled_at(case, verdict)) and any(same_error(old, new) for old in known for new in verdict.signatures)
 
 
 def recovered(case: Situation, quarantine: Quarantine) -> Decision | None:
-    """The platforms on which a quarantine can end. The verdicts must be those of all the tests that it covers."""
+    """Decides on which platforms a quarantine can end, if any. `case` must hold the verdicts of all its tests."""
     listed = quarantine.entry.platforms
 
     def proof_for(scope: Scope) -> list[Verdict]:
         covered = [v for v in case.verdicts if applies(scope, case.tags_of(v.platform))]
-        # What is listed by its own name is judged by itself.
+        # A platform that is listed by name is judged separately: if rocm is listed too, it does not hold up linux.
         covered = [v for v in covered if within((v.platform,), scope) or v.platform not in listed]
         return [v for v in covered if v.flakes] if all(v.state == "healthy" for v in covered) else []
 
@@ -107,7 +111,7 @@ def recovered(case: Situation, quarantine: Quarantine) -> Decision | None:
 
 
 def may_lift(quarantine: Quarantine, changes: Sequence[Change]) -> bool:
-    """A skip that a person set is lifted only by its expiry, or by a person."""
+    """Whether flakeward may end the quarantine. It may not end a skip that a person set, or act once overruled."""
     return (quarantine.terms.automatic or quarantine.terms.mode == "mute") and not is_overruled(changes)
 
 

@@ -13,7 +13,7 @@ _DEVICE_AND_DTYPE = re.compile(r"(_(cpu|cuda|xpu|mps|hpu))?_(u?int\d+|b?float\d+
 
 
 def pytorch_problem(test: Selector, scope: Scope) -> str | None:
-    """Why PyTorch's CI could not obey this entry."""
+    """Returns why PyTorch's CI could not obey this entry, or None if it could."""
     if not test.name:  # A class or a file is listed test by test.
         test = Selector("test", test.suite or "file")
     if not test.suite:

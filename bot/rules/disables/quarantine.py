@@ -17,7 +17,7 @@ class Quarantine(NamedTuple):
     terms: Terms
     selection: Selection
     errors: tuple[str, ...] = ()
-    listed_as: Selector | None = None  # Where PyTorch's looser matching makes another entry apply.
+    listed_as: Selector | None = None  # The issue's own selector, if only PyTorch's looser matching applies it.
     # The platforms on which each of its tests is broken, if that suspends it. "" is jobs with no platform.
     broken: Mapping[Test, Collection[str]] = {}
 
@@ -29,7 +29,7 @@ class Quarantine(NamedTuple):
         return tuple(sorted({platform for test in tests for platform in self.broken[test]}))
 
     def listed(self) -> list[Listed]:
-        """Its entries in the list that CI reads."""
+        """Returns this quarantine's entries for the list that CI reads."""
         selection, terms, issue = self.selection, self.terms, self.issue
         whole = Listed(
             *(self.entry.selector, selection.exact, self.entry.platforms, terms.mode, terms.expires),
@@ -45,7 +45,7 @@ class Quarantine(NamedTuple):
 
 
 def quarantines(issues: Iterable[Issue], select: Select, now: float = 0, skip_only: bool = False) -> list[Quarantine]:
-    """An expired entry is void at once, though its issue closes a moment later."""
+    """Returns a quarantine for each entry of the issues. An expired one is left out even before its issue closes."""
     return [
         Quarantine(
             issue,
@@ -68,13 +68,13 @@ def _selection(issue: Issue, entry: Entry, select: Select) -> Selection:
 
 
 def _by_entry(candidates: Iterable[Quarantine]) -> dict[Listed, Quarantine]:
-    """Where a person's mute and flakeward's both apply, the person's is the one to name."""
+    """Maps list entries to their quarantines. A person's come before flakeward's, so that messages name those."""
     ordered = sorted((q for q in candidates if q.issue.kind == "tests"), key=lambda q: q.terms.automatic)
     return {entry: quarantine for quarantine in ordered for entry in quarantine.listed()}
 
 
 def in_force(candidates: Iterable[Quarantine], test: Test, job_platforms: Collection[str]) -> Quarantine | None:
-    """The quarantine that such a job obeys for the test, by the job's own rule."""
+    """Returns the quarantine that a job on these platforms obeys for the test, or None. It uses CI's own code."""
     by_entry = _by_entry(candidates)
     entry = DisabledList(by_entry, job_platforms).in_force(test)
     return by_entry[entry] if entry else None
@@ -87,5 +87,5 @@ def ruling_on(
     job_platforms: Collection[str],
     fixing: Iterable[Quarantine] = (),
 ) -> Ruling:
-    """What such a job decides about the failure, by the job's own rule."""
+    """Returns whether and why a job on these platforms excuses the failure. It uses CI's own code."""
     return DisabledList(_by_entry(candidates), job_platforms, _by_entry(fixing)).decide(test, signature)

@@ -15,7 +15,7 @@ class Seen(NamedTuple):
 
 class Outcome(NamedTuple):
     obeyed: bool = False
-    cause: str = ""  # Why it did not. Neither is set where the job shows nothing.
+    cause: str = ""  # Why the job did not obey. Neither field is set if the job shows nothing either way.
 
 
 _UNREAD = "the job does not read the disabled list, or could not fetch it. Its log will say; see docs/ci.md."

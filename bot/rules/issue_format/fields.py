@@ -30,7 +30,7 @@ class Field(NamedTuple):
 
 
 class Marker(Struct, omit_defaults=True):
-    """Hidden in the issues that flakeward files, for what a title cannot hold."""
+    """Data that a title cannot hold, hidden in an HTML comment in the issues that flakeward files."""
 
     token: str = ""
     test: Selector | None = None
@@ -38,7 +38,7 @@ class Marker(Struct, omit_defaults=True):
     # The mode that flakeward chose by itself. A person who changes the mode takes the issue over.
     automatic: str = ""
     errors: tuple[str, ...] = ()
-    # What was spelled as trunk has it. This keeps a namesake from being covered after the database is lost.
+    # The fields that must match exactly. Kept here so that, if the database is lost, no namesake gets disabled.
     exact: tuple[str, ...] = ()
 
     def line(self) -> str:
@@ -49,7 +49,7 @@ class Marker(Struct, omit_defaults=True):
 
 
 def find_fields(lines: Sequence[BodyLine]) -> defaultdict[str, list[Field]]:
-    """By "platform", "mode", "expires" and "test file path"."""
+    """Returns the body's fields, keyed by "platform", "mode", "expires" and "test file path"."""
     # A code block is pasted output, unless it holds nothing but such lines.
     output_blocks = {line.block for line in lines if line.place == "code" and line.text.strip() and not _match(line)}
     found: defaultdict[str, list[Field]] = defaultdict(list)
@@ -70,7 +70,7 @@ def _match(line: BodyLine) -> re.Match[str] | None:
 
 
 def _continued(field: Field, lines: Sequence[BodyLine], heading: bool) -> Field:
-    """Platforms may follow their label as a list, or their heading as a line."""
+    """Reads platforms from the following lines: a bulleted list under the label, or one line under a heading."""
     values: list[str] = []
     for line in lines[field.positions[0] + 1 : field.positions[0] + 40]:
         bullet = _BULLET.fullmatch(line.text)

@@ -16,7 +16,7 @@ class BodyLine(NamedTuple):
 
 
 def split_lines(body: str) -> list[str]:
-    """With their endings. Unlike `str.splitlines`, it breaks only where Markdown does."""
+    """Returns the lines with their endings. Unlike `str.splitlines`, it breaks only where Markdown does."""
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", body)
 
 
@@ -48,7 +48,7 @@ def _longest_backticks(text: str) -> int:
 
 
 def code(text: str) -> str:
-    """Inline text that cannot format, link or mention anyone."""
+    """Returns the text as inline code, so that it cannot format, link or mention anyone."""
     text = " ".join(text.split()) or " "
     ticks = "`" * (_longest_backticks(text) + 1)
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
@@ -60,6 +60,6 @@ def code_block(text: str) -> str:
 
 
 def link(label: str, url: str) -> str:
-    """The label must already be safe."""
+    """Returns a Markdown link, or just the label if there is no URL. The caller must escape the label."""
     address = re.sub(r"[\s<>()\\`]", lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), url)
     return f"[{label}]({address})" if url else label

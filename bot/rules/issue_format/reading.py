@@ -93,7 +93,7 @@ def _subject(title: str, prefix: str, text: str, marker: Marker) -> tuple[Kind, 
 
 
 def _is_suite(test: Selector, spaced_like_a_job: bool) -> bool:
-    """A job's configuration is also in brackets, but is seldom dotted, and never names a class."""
+    """Whether the brackets hold a suite. A job's configuration is in brackets too, but is seldom dotted or a class."""
     if not re.fullmatch(r"[\w.<>/$@-]+", test.suite):
         return False
     last = test.suite.rpartition(".")[2]
@@ -107,7 +107,7 @@ def job_name(text: str) -> str:
 
 
 def read_scope(text: str, platforms: Platforms, problems: list[str]) -> Scope | None:
-    """Nothing, where the text names only unknown platforms: that must never mean all."""
+    """Returns None if the text is unreadable or names only unknown platforms, since an empty scope would mean all."""
     value = re.sub(r"<!--.*?-->", "", text[:2000]).strip()
     known, unknown = platforms.sort_out(re.sub(r"(?<=\S) +\([^()]*\)", "", value))
     if value.startswith("<") or _NEGATION.search(value):
@@ -118,7 +118,7 @@ def read_scope(text: str, platforms: Platforms, problems: list[str]) -> Scope | 
 
 
 def platform_fields(fields: Sequence[Field], platforms: Platforms) -> list[Field]:
-    """The lines that count. One in what looks pasted counts only if it is plain, and there is no other."""
+    """Returns the platform lines that count. Pasted ones count only if there is no other, and no word is unknown."""
     own = [field for field in fields if not field.pasted]
     return own or [field for field in fields if not platforms.sort_out(field.value[:2000])[1]]
 

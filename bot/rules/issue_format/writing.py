@@ -62,7 +62,7 @@ def new_issue(
     platforms: Platforms,
     exact: tuple[str, ...] = (),
 ) -> tuple[str, str]:
-    """A title and body, around text that explains them."""
+    """Returns a new issue's title and body. `text` is the explanation that goes in the body."""
     test = listing.entries[0].selector
     paragraphs = [text, f"Test file path: {code(test.file)}" if test.file else ""]
     marker = Marker(token, exact=exact)
@@ -86,7 +86,8 @@ def rewrite(body: str, kind: Kind, listing: Listing, multiple: bool, platforms: 
         said.terms == listing.terms and (kind != "tests" or said.scope_of(_ANY) == listing.entries[0].platforms)
     ):
         return edited
-    # An edit uncovered a line that another had overruled. Quoting the old text keeps it, and ends that.
+    # The edit exposed a line that another had overruled. Moving the old body into a code block keeps it, but stops it
+    # from being read.
     marker, file = find_marker(list(read_lines(body)))[0], listing.entries[0].selector.file
     kept = [code_block(f"Earlier text:\n{body}"), file and f"Test file path: {code(file)}", marker.line()]
     return _edited("\n\n".join(filter(None, kept)), kind, listing, multiple, platforms)

@@ -34,7 +34,7 @@ class Job(Struct, frozen=True):
     isolated: bool = False
     # What applied the disabled list: "plugin" or "gate"; or "green" for a job that is only known to have passed.
     shield: str = ""
-    began_before: float = 0  # Seconds before `at`, where that is only when the report arrived.
+    began_before: float = 0  # If `at` is only the report's arrival time, how many seconds earlier the job began.
 
 
 FIELDS = Job.__struct_fields__[:-1]
@@ -118,7 +118,7 @@ def trunk_branches(default_branch: str | None) -> tuple[str, ...]:
 
 
 def job_covers(listed: str, job: str) -> bool:
-    """Whether `workflow / platform / job (config)`, whose later parts may be missing, takes in this job."""
+    """Whether a listed `workflow / platform / job (config)` covers this job. Its later parts may be left out."""
     listed, job = config_name(listed).lower(), config_name(job).lower()
     return bool(listed) and (job == listed or job.startswith((f"{listed} /", f"{listed} (")))
 

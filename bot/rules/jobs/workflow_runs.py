@@ -79,12 +79,12 @@ def _maker(name: str, running: Sequence[RunJob], every_job: Sequence[RunJob]) ->
 
 
 def unexplained(run: WorkflowRun, failing_reports: Collection[str]) -> list[RunJob]:
-    """The run's failed jobs, less the one behind each report that holds a failure. Reports go by their job's name."""
+    """Returns the run's failed jobs that no test failure explains. `failing_reports` holds the reports' job names."""
     # A job's newest attempt stands for it.
     newest = {job.name: job for job in sorted(run.jobs, key=lambda job: job.attempt)}
     failed = [job for job in newest.values() if job.failed]
     names = [name.removeprefix(f"{run.workflow} / ") for name in failing_reports]
-    # An upload's name is not GitHub's, so it is matched among all jobs: a passing one may fit it better.
+    # An upload names its job differently from GitHub, so match it among all jobs: a passing one may fit it better.
     makers = [_maker(name, list(newest.values()), ()) for name in names]
     rest = [job for job in failed if job not in makers]
     unmatched = [_words(name) for name, maker in zip(names, makers, strict=True) if not maker]

@@ -1,4 +1,4 @@
-"""Is it me? Sorts a pull request's failure, and excuses it only on evidence: the same test, platform and error."""
+"""Classifies a pull request's failure. Trunk's history excuses it only for the same test, platform and error."""
 
 from collections.abc import Collection
 from typing import Literal, NamedTuple
@@ -14,14 +14,14 @@ EXCUSED = ("broken on trunk", "known flaky", "in an unstable job", "disabled")
 class Trunk(NamedTuple):
     """What trunk shows of the test."""
 
-    verdict: Verdict | None  # On the failure's platform, like the next two.
+    verdict: Verdict | None  # This field and the next two are for the failure's platform.
     runs: int
     reports_from_platform: bool
-    errors: Collection[str]  # Lately, on any platform.
+    errors: Collection[str]  # The signatures of its recent errors, on any platform.
 
 
 def blame(signature: str, trunk: Trunk, unstable: bool, ruling: Ruling) -> Kind:
-    """`ruling` is what the disabled list made of the failure in CI."""
+    """Returns the failure's kind. `ruling` is what the disabled list decided about it in CI."""
     verdict = trunk.verdict
     if ruling.reason == "being fixed":
         return "new"

@@ -22,14 +22,15 @@ class Round(NamedTuple):
     commit: str
     at: float
     id: int
-    set_id: int  # Of the tests that ran.
+    set_id: int  # The id of the stored set of tests that ran.
 
 
-# A streak is a breakage if the test's own flakiness would give it less often than this.
+# A streak is a breakage if, at the test's own flake rate, the chance of so long a streak is below this.
 UNLIKELY_STREAK = 1e-5
-# Without known flakiness: by commits in a row, how many failed tries with one error, on any platform, show it.
+# For a test with no known flakiness: the failed tries, with one error on any platform, that show a breakage, by the
+# number of failing commits in a row. For example, 2 commits need 16 tries, and 4 commits are always enough.
 TRIES_TO_BREAK = {2: 16, 3: 8, 4: 0}
-# For a flaky test with an error that it never flaked with.
+# The failed tries that show a breakage when a flaky test has an error that it never flaked with.
 TRIES_TO_BREAK_ANEW = 3
 _RECENT_RUNS = 100
 _RUNS_TO_BE_SPARED = 20
@@ -55,7 +56,7 @@ class History(NamedTuple):
     failures: Sequence[Failure]
 
     def runs_between(self, start: float, end: float = inf) -> int:
-        """How many runs are on commits from `start` up to, but without, `end`."""
+        """Counts the runs on commits from the time `start` up to, but not including, `end`."""
         return bisect_left(self.runs, (end,)) - bisect_left(self.runs, (start,))
 
 
@@ -126,7 +127,7 @@ def _sort_config(history: History, flakes: list[Flake], streaks: list[Streak]) -
 
 
 def _flakes_between_passes(proven: Sequence[Flake], ended: Sequence[Streak]) -> list[Flake]:
-    """A streak that ended was a breakage that got fixed, unless its error comes and goes."""
+    """Returns the flakes among ended streaks. Such a streak was a fixed breakage, unless its error comes and goes."""
     found: list[Flake] = []
     for signature, streaks in _by_error(ended).items():
         alike = [flake for flake in proven if same_error(flake.failure.signature, signature)]
@@ -149,7 +150,7 @@ def _flakes_between_passes(proven: Sequence[Flake], ended: Sequence[Streak]) -> 
 
 
 def _episodes(streaks: Iterable[Streak]) -> int:
-    """Streaks on several configurations at once are one event."""
+    """Counts separate episodes. Streaks that overlap in time, on different configurations, count as one."""
     count, reached = 0, -inf
     for streak in sorted(streaks, key=lambda streak: streak.start):
         count += streak.start > reached
@@ -158,7 +159,10 @@ def _episodes(streaks: Iterable[Streak]) -> int:
 
 
 def _lone(streaks: Sequence[Streak]) -> list[Streak]:
-    """One failed try between passes. On several configurations at once, that is a commit and its revert."""
+    """Returns the streaks that are one failed try between passes, on one configuration only.
+
+    If several configurations fail on the same commit, that suggests a bad commit and its revert.
+    """
     configs_hit = Counter(streak.start for streak in streaks)
     single = [streak for streak in streaks if len(streak.failures) == 1 and streak.failures[0].tries == 1]
     return [streak for streak in single if streak.last_good and configs_hit[streak.start] == 1]
@@ -183,19 +187,19 @@ def _configs(found: Iterable[Flake | Streak]) -> list[History]:
 
 
 def _chance_of_streak(commits: int, red_commits: int, saved_flakes: int, runs: int) -> float:
-    # A flake that a retry saved might not have been saved, so it counts for a part.
+    # A flake that passed on a retry could have failed every try, so it counts as a fraction of a red commit.
     red = red_commits + 0.3 * saved_flakes + 0.1
     return chance_of_run(commits, red, max(runs - red, 0) + 2)
 
 
 @lru_cache(maxsize=65536)
 def same_error(first: str, second: str) -> bool:
-    """For two failures of one test on trunk. Some runners keep no text for a failed try, and that may be any error."""
+    """Whether two trunk failures of a test have the same error. Some runners keep no text, which matches any error."""
     return not (first and second) or likeness.alike(first, second, seen=(first, second))
 
 
 def _by_error(streaks: Iterable[Streak]) -> dict[str, list[Streak]]:
-    """By the first signature of each group. Streaks without error text are a group of their own."""
+    """Groups streaks by error, keyed by each group's first signature. Those without error text form their own group."""
     groups: dict[str, list[Streak]] = {}
     for streak in streaks:
         own = streak.signature
@@ -204,13 +208,13 @@ def _by_error(streaks: Iterable[Streak]) -> dict[str, list[Streak]]:
 
 
 def usual_error(flakes: Sequence[Flake]) -> str:
-    """The signature of most of the flakes, if one repeats that often."""
+    """Returns the signature that at least half of the flakes share, and at least two; or "" if there is none."""
     [(signature, count)] = Counter(flake.failure.signature for flake in flakes).most_common(1) or [("", 0)]
     return signature if count >= max(2, len(flakes) / 2) else ""
 
 
 def _fails_anew(streak: Streak, flakes: Sequence[Flake]) -> bool:
-    """A flaky test keeps failing with an error that it never flaked with."""
+    """Whether a flaky test keeps failing with an error that it never flaked with."""
     if not usual_error(flakes) or likeness.is_known(streak.signature, {flake.failure.signature for flake in flakes}):
         return False
     anew = [failure for failure in streak.failures if failure.signature == streak.signature]
@@ -236,7 +240,7 @@ def _is_breakage(streak: Streak, flakes: Sequence[Flake], ongoing: Sequence[Stre
         before += min(streak.history.runs_between(0, alike[0].failure.run.commit_at), _EARLIER_PASSES_COUNTED)
         saved = sum(flake.proof != "between" for flake in alike)
         alone = _chance_of_streak(streak.commits, red, saved, before)
-        # Some configurations are always failing by chance, so their sum must be much less likely still.
+        # Among many configurations some are always failing by chance, so the joint streak must be far less likely.
         jointly = 100 * _chance_of_streak(sum(other.commits for other in together), red, saved, before)
         return streak.commits > 2 and min(alone, jointly) < UNLIKELY_STREAK
     tries = sum(failure.tries for other in together for failure in other.failures)

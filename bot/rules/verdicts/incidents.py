@@ -16,7 +16,7 @@ Kind = Literal["new", "outage", "broken", "cluster", "chronic"]
 EXCUSED = ("new", "outage")
 
 SMALLEST = 5
-VARIOUS = "*"  # In place of a signature, for a mass failure with many errors.
+VARIOUS = "*"  # The error group of a mass failure with many different errors.
 _SMALLEST_VARIOUS = 15
 _CHRONIC_AFTER = 2 * DAY
 _CHRONIC_SHARE = 0.05
@@ -30,16 +30,19 @@ class MassFailure(NamedTuple):
     commit_at: float
     tests: AbstractBitMap
     never_passed: AbstractBitMap
-    share: float  # Of the tests that ran.
+    share: float  # `tests` as a fraction of all the tests that ran.
 
 
 def error_group(signature: str) -> str:
-    """An error's first words. Different tests have no history in common that could show what varies in it."""
+    """Returns the signature's first four words, by which the failures of different tests are grouped.
+
+    `likeness` cannot compare them, because it learns which words vary from one test's own history.
+    """
     return " ".join(signature.split()[:4])
 
 
 def find_mass_failures(signatures: Mapping[int, str], expected: Collection[int], ran: int) -> dict[str, list[int]]:
-    """A job's failing tests, by error group. Failures that were expected make no mass failure."""
+    """Returns a job's mass failures, as test ids by error group. Expected failures do not count towards a threshold."""
     groups: defaultdict[str, list[int]] = defaultdict(list)
     for test_id, signature in signatures.items():
         groups[error_group(signature)].append(test_id)
@@ -63,12 +66,12 @@ def is_expected(signature: str, platform: str, verdicts: Iterable[Verdict]) -> b
     )
 
 
-RunsOf = Callable[[int, int], Sequence[Round]]  # By configuration and test.
+RunsOf = Callable[[int, int], Sequence[Round]]  # Returns the runs, given a configuration id and a test id.
 _STRONGEST_LAST = ["new", "outage", "cluster", "broken"]
 
 
 def classify(masses: Sequence[MassFailure], runs_of: RunsOf) -> list[Kind]:
-    """Takes the mass failures with one error, in commit order."""
+    """Returns the kind of each mass failure. They must all be of one error group, and in commit order."""
     kinds: list[Kind] = ["new"] * len(masses)
     struck = {mass.round_id for mass in masses}
     by_config: defaultdict[int, list[int]] = defaultdict(list)
@@ -103,7 +106,7 @@ def _relation(first: MassFailure, second: MassFailure, runs_of: RunsOf, struck: 
 
 
 def _chronic(masses: Sequence[MassFailure]) -> Iterable[int]:
-    """A small share of a large suite that fails for days, with one common error, is just its flaky tests."""
+    """Yields the positions of small mass failures that recur for days. Those are flaky tests, not an outage."""
     episode: list[int] = []
     for position, mass in enumerate([*masses, None]):
         if episode and (not mass or mass.commit_at - masses[episode[-1]].commit_at > DAY):

@@ -11,12 +11,12 @@ from bot.rules.durations import DAY
 from bot.rules.verdicts.evidence import Failure, Flake, History, same_error
 from bot.rules.verdicts.odds import chance_of_run, interval
 
-# Fixed, once its own earlier rate would give so long a quiet less often than this. Each flake starts a quiet
-# that could be long by chance, and a mistake counts on each platform, so this is shared out among them.
+# A test is fixed once the chance of so many passes in a row, at its earlier flake rate, is below this. Each flake,
+# on each platform, is another chance of a lucky run of passes, so the threshold is divided among them.
 UNLIKELY_QUIET = 0.025
 # A busy repository gets many passes in an hour, but some flakes come only at night or under load.
 SHORTEST_QUIET = DAY
-# For a test whose rate is not known: a 1% flake passes this often one time in twenty.
+# The passes needed when the flake rate is unknown. A 1% flake passes this many runs in a row one time in twenty.
 PASSES_WITHOUT_RATE = 300
 _MOST_PASSES = 1500
 
@@ -83,14 +83,14 @@ def _same_error(flake: Flake, failure: Failure) -> bool:
 
 
 def recovery(platform: str, episodes: Mapping[str, Sequence[Flake]]) -> Recovery:
-    """Passes are pooled over the platforms where the test flaked with the same error, about as often."""
+    """Returns the progress towards being fixed. It pools platforms where the test flaked with a like error and rate."""
     own = episodes[platform]
     pooled = [
         flake for name, episode in episodes.items() if name == platform or _alike(own, episode) for flake in episode
     ]
     configs = configs_of(pooled)
     start, end = min(flake.failure.run.commit_at for flake in pooled), max(map(_after, pooled))
-    # Failures that were no flakes are no passes either.
+    # A later run that failed is not a pass, even though it was not counted as a flake.
     spoiled = sum(failure.run.commit_at >= end for config in configs for failure in config.failures)
     newest = max(config.runs[-1].commit_at for config in configs)
     needed = passes_needed(len(pooled), runs_between(configs, start, end), len({config.platform for config in configs}))

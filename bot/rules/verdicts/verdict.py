@@ -16,12 +16,12 @@ State = Literal["healthy", "flaky", "broken", "unknown"]
 HISTORY = 90 * DAY
 ROUNDS_PER_CONFIG = 2000
 FAILURES_PER_TEST = 150
-# Costs and lists cover this long. A configuration that has not run the test in it says nothing about it any more.
+# The period that costs and lists cover. A configuration's failing streak is ignored once it is older than this.
 RECENT = 14 * DAY
 # Two flakes further apart than this many runs may be the stray failures that any test has.
 RELATED_WITHIN = 120
 RELATED_ELSEWHERE_WITHIN = 60
-# After this many flakes on one platform and none here, a first one here is probably such a stray.
+# If only one other platform flakes, and more often than this, its flakes are no evidence for this platform.
 _ONE_PLATFORMS_OWN = 5
 _REVIEW_EVERY = 3 * HOUR
 _LEAST_RUNS_FOR_A_RATE = 10
@@ -50,7 +50,7 @@ class Verdict(Struct, omit_defaults=True):
     url: str = ""
     signatures: tuple[str, ...] = ()  # The most frequent first.
     usual_error: str = ""
-    convincing: bool = False  # Enough to disable it.
+    convincing: bool = False  # Whether the evidence is enough to disable the test.
     passes: int = 0
     passes_needed: int = 0
     # What its recent flakes cost:
@@ -59,13 +59,13 @@ class Verdict(Struct, omit_defaults=True):
 
 
 def scope_of(verdicts: Iterable[Verdict]) -> tuple[str, ...]:
-    """The platforms to disable on. A job with no platform is reached only by all."""
+    """Returns the platforms to disable on. Jobs with no platform can be covered only by disabling on all."""
     platforms = tuple(sorted({verdict.platform for verdict in verdicts}))
     return () if "" in platforms else platforms
 
 
 def judge(histories: Sequence[History], now: float, previous: Sequence[Verdict] = ()) -> list[Verdict]:
-    """Verdicts for the platforms of these configurations, which are those where the test has failed."""
+    """Returns a verdict for each platform on which these histories show a failure."""
     evidence = weigh(histories)
     episodes = recovery.last_episodes(evidence.flakes)
     verdicts = []
@@ -126,7 +126,7 @@ def _add_flakiness(
 
 
 def _near(latest: Flake, flakes: Sequence[Flake], configs: Sequence[History]) -> list[Flake]:
-    """One flake for each commit, among those that are few runs from the latest."""
+    """Returns the flakes that are within a limited number of runs of the latest one, at most one for each commit."""
     near = {}
     for flake in sorted(flakes[-20:], key=lambda flake: flake.proof != "between"):
         apart = recovery.runs_between(configs, *sorted((flake.failure.run.commit_at, latest.failure.run.commit_at)))
@@ -146,12 +146,15 @@ def _related(latest: Flake, flakes: Sequence[Flake], configs: Sequence[History])
 
 
 def _is_enough(flakes: Sequence[Flake], more: int = 0) -> bool:
-    """Two flakes, if one is proven by a pass on its own commit; otherwise three."""
+    """Whether there are enough flakes to disable: two if one also passed on its own commit, and otherwise three."""
     return len(flakes) >= more + (2 if any(flake.proof != "between" for flake in flakes) else 3)
 
 
 def _passes_cleanly(flakes: Sequence[Flake]) -> bool:
-    """A failure and a pass on every commit may be two configurations under one job name, one of them broken."""
+    """Whether the test has passed without failing on some commit since it began to flake.
+
+    A failure and a pass on every commit may be two configurations under one job name, one of them broken.
+    """
     if any(flake.proof == "between" for flake in flakes):
         return True
     since = min(flake.failure.run.commit_at for flake in flakes)
