@@ -15,7 +15,7 @@ _WORKSPACES = ("GITHUB_WORKSPACE", "CI_PROJECT_DIR", "BUILDKITE_BUILD_CHECKOUT_P
 
 
 def find_root(start: Path, environ: Mapping[str, str]) -> Path | None:
-    """The repository that holds this folder."""
+    """Returns the root of the repository that holds this folder, or None if none is found."""
     folders = [start, *start.parents]
     named = environ.get("FLAKEWARD_ROOT", "").strip()
     clones = (folder for folder in folders if os.path.exists(folder / ".git"))  # noqa: PTH110 - it never raises.

@@ -55,7 +55,7 @@ def _read(paths: Sequence[Path], command: Sequence[str] = ()) -> list[Report]:
 def _send(
     client: Client, paths: Sequence[Path], files: Sequence[Report], fields: dict[str, str], waits: tuple[float, ...]
 ) -> dict[str, Any]:
-    """All the files go in one zip, so that the job is stored whole or not at all."""
+    """Uploads the files in one zip, so that the job is stored whole or not at all."""
     from .reports.files import ORIGINS, packed_members, packed_origins
 
     with tempfile.TemporaryFile() as body:
@@ -160,7 +160,7 @@ def _run_tests(command: Sequence[str], paths: Sequence[Path]) -> int:
         exit_code = subprocess.run(words, env=environ, check=False).returncode
     except OSError as error:
         raise Refused(f"{command[0]} cannot be run: {error.strerror}.") from None
-    # A failure in an old report could pass for the reason why the command failed.
+    # An excused failure in an old report could be mistaken for the reason why the command failed.
     if stale := sorted(before & stamps()):
         raise Refused(f"{stale[0][0]} is from before this run. Delete old reports first, and check the path.")
     return exit_code

@@ -23,7 +23,7 @@ from .platforms import Platforms
 from .refusal import Refused
 
 AUDIENCE = "flakeward"
-# Together under two seconds: all that an unreachable bot may cost a test run.
+# These two total under two seconds, which is the most that an unreachable bot may delay a pytest run.
 LIST_SECONDS = 1.5
 PROBE_SECONDS = 0.4
 _OLDEST_CACHE = 14 * 24 * 3600
@@ -68,12 +68,12 @@ def _call(url: str, token: str, seconds: float, body: bytes | IO[bytes] | None =
         raise Unavailable(f"{error.code}: {said}", error.code >= 500 or error.code in (408, 429)) from None
     except (OSError, HTTPException) as error:
         raise Unavailable(str(getattr(error, "reason", error))) from None
-    except ValueError:  # Its text could hold the token.
+    except ValueError:  # The exception's text is left out, because it could hold the token.
         raise Unavailable("the address or token is malformed, or the answer is not JSON", may_pass=False) from None
 
 
 def _within(seconds: float, work: Callable[[], Any]) -> Any:
-    """A socket's timeout covers neither a name look-up nor a trickle of bytes."""
+    """Runs `work` with an overall deadline. A socket's timeout covers neither a DNS look-up nor a trickle of bytes."""
     outcome: list[Any] = []
 
     def run() -> None:
@@ -156,7 +156,7 @@ class Client:
         return Path(self._environ.get("FLAKEWARD_CACHE") or "~/.cache/flakeward").expanduser() / f"{source}.json"
 
     def _keep(self, listed: dict[str, Any], now: float) -> None:
-        # The next job may be on another platform, or in another pull request.
+        # Cache the entries being fixed as ordinary ones, because the next job may be in another pull request.
         whole = {**listed, "tests": listed["tests"] + listed.get("fixing", []), "fixing": [], "fetched_at": now}
         with suppress(OSError, RuntimeError):  # A read-only home is no reason to fail.
             file = self._cache_file()
@@ -176,7 +176,7 @@ class Client:
         _within(PROBE_SECONDS, lambda: _call(f"{self.url}/healthz", "", PROBE_SECONDS + 1))
 
     def upload(self, body: IO[bytes], fields: Mapping[str, str], waits: tuple[float, ...]) -> dict[str, Any]:
-        """Tries once, and again after each wait. The bot counts a repeat once."""
+        """Uploads the body, and retries after each of `waits`. That is safe, because the bot ignores a repeat."""
         if not self.url:
             raise Refused("FLAKEWARD_URL is not set. Give the bot's address.")
         url, size = f"{self.url}/api/reports?{urlencode({**self._job, **fields})}", body.seek(0, os.SEEK_END)

@@ -1,6 +1,6 @@
-"""The disabled list, and the one decision on whether it excuses a failure.
+"""The disabled list, and the one place that decides whether it excuses a failure.
 
-The plugin and the gate ask it in CI. The bot asks it, of the same entries, for status, receipts and pull requests.
+The plugin and the gate use it in CI. The bot uses it on the same entries, so its answers agree with CI's.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ class Listed(NamedTuple):
     broken_on: tuple[str, ...] = ()
     issue: int | None = None
     url: str = ""
-    rate: float | None = None  # Its flake rate, given only where a pull request says that it fixes it.
+    rate: float | None = None  # The test's flake rate, set only if the pull request says that it fixes the test.
 
     @property
     def link(self) -> str:
@@ -97,7 +97,7 @@ class _Entries:
             self.by_stem[stem(cleaned(entry.selector).name)].append(entry)
 
     def matching(self, test: Test) -> list[Listed]:
-        """Skips first, and otherwise in the list's order."""
+        """Returns the entries that match the test, with skips before mutes."""
         named = [*self.by_stem.get(stem(test.name), ()), *self.by_stem.get("", ())]
         return sorted((e for e in named if e.selector.matches(test, e.exact)), key=lambda e: e.mode != "skip")
 
@@ -117,7 +117,7 @@ class DisabledList:
     def from_json(
         cls, listed: Mapping[str, Any], platforms: Collection[str], fixes: Container[int | None], now: float
     ) -> DisabledList:
-        """`fixes` holds the issues that the job itself found its pull request to fix."""
+        """Builds a job's list. `fixes` holds the issue numbers that the job read in its pull request's description."""
         entries, fixing = (
             [entry for entry in map(Listed.from_json, listed.get(key, ())) if not entry.expires or entry.expires > now]
             for key in ("tests", "fixing")
@@ -125,22 +125,22 @@ class DisabledList:
         return cls(entries, platforms, fixing + [entry for entry in entries if entry.issue in fixes])
 
     def may_concern(self, name: str) -> bool:
-        """A quick test on the name alone, for going over every test of a job."""
+        """Whether any entry could match a test with this name. It is quick enough to call on every test of a job."""
         return family(name) in self._stems or "" in self._stems or ("/" in name and stem(name) in self._stems)
 
     def being_fixed(self, test: Test) -> Listed | None:
         return next(iter(self._fixing.matching(test)), None)
 
     def in_force(self, test: Test) -> Listed | None:
-        """The entry that decides what the job does with the test. One that the pull request fixes runs as usual."""
+        """Returns the entry that the job obeys for the test, or None. A test that is being fixed runs as usual."""
         matching = () if self.being_fixed(test) else self._entries.matching(test)
         return next((entry for entry in matching if entry.applies_to(self._platforms)), None)
 
     def decide(self, test: Test, signature: str, passed: Container[str] = ()) -> Ruling:
-        """Whether a test that failed every try, with this error, is excused.
+        """Decides whether a test that failed every try, with this error, is excused.
 
-        `passed` names the tests of its suite that passed. Go fails a parent with its subtest, so an entry for one of
-        those is no parent of this test, however much its name looks like one.
+        `passed` names tests of its suite that passed. Go fails a parent with its subtest, so if `TestA/b` passed, it is
+        not the parent of a failed `TestA/b/c`, and its entry does not excuse that failure.
         """
         if fixing := self.being_fixed(test):
             return Ruling("being fixed", fixing)
@@ -155,5 +155,5 @@ class DisabledList:
             return "skipped"
         if is_suspended(entry.broken_on, self._platforms):
             return "broken"
-        # A mute is for the errors that the test was known to have. Where none was known, it is for any.
+        # A mute excuses only the errors that it lists. If it lists none, it excuses any error.
         return "muted" if not entry.errors or is_known(signature, entry.errors) else "other error"

@@ -49,7 +49,7 @@ OVERRIDES = ("commit", "branch", "job", "run", "attempt", "pr", "platforms")
 
 
 def describe_job(environ: Mapping[str, str], variant: str = "") -> dict[str, str]:
-    """`variant` tells apart the jobs of a matrix, to which GitHub gives one name."""
+    """Returns the job's upload fields. `variant` tells apart the jobs of a matrix, which GitHub gives one name."""
     job: dict[str, str] = {}
     if environ.get("GITHUB_ACTIONS"):
         job = _github_job(environ, variant)

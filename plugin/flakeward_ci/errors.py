@@ -31,7 +31,7 @@ class Error(NamedTuple):
 
 
 def describe(message: str, text: str, test_name: str) -> Error:
-    """A failure as it is stored and compared. The bot, the gate and the plugin must all read it alike."""
+    """Returns an error as it is stored and compared. The bot, the gate and the plugin must all read it alike."""
     message, text = mask(plain(message[:DETAIL_LENGTH])), mask(plain(text).strip())
     line = headline(message, text)
     return Error(line, signature(line, test_name), shorten(text or message))
@@ -44,12 +44,12 @@ def plain(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """A name or an error must not send escape codes to the terminal."""
+    """Replaces control characters, so that a name or an error cannot send escape codes to the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def shorten(text: str, limit: int = DETAIL_LENGTH) -> str:
-    """Keeps both ends: Java puts the error first, and Python last."""
+    """Cuts the middle out of a long text. Both ends stay, because Java puts the error first and Python puts it last."""
     if len(text) <= limit:
         return text
     return f"{text[: limit // 3]}\n…\n{text[-(limit * 2 // 3 - 3) :]}"
@@ -69,6 +69,6 @@ def _telling_lines(text: str) -> list[str]:
 
 
 def signature(error_headline: str, test_name: str) -> str:
-    """The headline without what differs between two strikes of one cause: numbers, ids, temporary paths."""
+    """Returns the headline without what varies between failures with one cause: numbers, ids and temporary paths."""
     text = error_headline.replace(test_name, "<test>") if len(test_name) > 5 else error_headline
     return " ".join(_NUMBERS.sub("#", _VARYING.sub("#", text)).split())[:SIGNATURE_LENGTH]

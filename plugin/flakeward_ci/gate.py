@@ -14,7 +14,7 @@ _FIRST_ABNORMAL_EXIT = 124
 
 
 def rule_on_all(files: Sequence[Report], disabled: DisabledList) -> list[tuple[Test, Ruling]]:
-    """A ruling on each test that never passed."""
+    """Returns a ruling on each test that failed every try within one report file."""
     rulings = {
         (failure.test, failure.signature): _rule_on(failure, file.origin, disabled)
         for file in files
@@ -33,7 +33,7 @@ def _rule_on(failure: Failure, origin: Origin, disabled: DisabledList) -> Ruling
 
 
 def other_problem(tests: int, failures: Sequence[Test], exit_code: int) -> str:
-    """Why the job is red, whatever is excused."""
+    """Returns why the job must fail even if every failure is excused, or "" if there is no such reason."""
     if not tests:
         return "The reports hold no test."
     if exit_code and not failures:

@@ -36,7 +36,7 @@ class Test(NamedTuple):
 
 
 class Selector(NamedTuple):
-    """An empty suite or file matches any. An empty name stands for the whole class, or the whole file."""
+    """A description of tests. An empty suite or file matches any; an empty name means the whole class or file."""
 
     name: str
     suite: str = ""
@@ -92,7 +92,7 @@ def stems(selectors: Iterable[Selector]) -> set[str]:
 
 
 def stand_in_id(name: str) -> int:
-    """The key for a job, or for a test that no report has held. It is negative, so it is no known test's id."""
+    """Returns a key for a job, or for a test that was never reported. It is negative, unlike every real test id."""
     return -1 - zlib.crc32(name.encode(errors="replace"))
 
 
@@ -101,7 +101,7 @@ def is_subtest(name: str, parent: str) -> bool:
 
 
 def _paths(test: Test, file: str, exact: Collection[str]) -> list[str]:
-    """The paths by which a selector with this file may know the test."""
+    """Returns the test's paths that a selector's file may be compared with."""
     if is_absolute(test.local):
         return [test.file, file] if test.local.endswith(f"/{file}") else [test.file]
     return [test.file, test.local] if test.local and "file" not in exact else [test.file]
@@ -144,7 +144,7 @@ def dotted(file: str) -> str:
 
 @lru_cache(maxsize=65536)
 def place(suite: str, file: str) -> str:
-    """A dotted path to the suite, equal for all ways to split it into file and class."""
+    """Returns a dotted path to the suite, such as `tests.test_a.TestA`, however it is split into file and class."""
     if not file:
         return suite
     module = dotted(file)

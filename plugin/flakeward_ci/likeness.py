@@ -22,7 +22,7 @@ def alike(first: str, second: str, seen: Collection[str]) -> bool:
 
 
 def is_known(signature: str, known: Collection[str]) -> bool:
-    """Whether the signature is alike to one of those that the test has on trunk."""
+    """Whether the signature is the same error as one of those that the test has had on trunk."""
     return any(alike(signature, other, known) for other in known)
 
 
@@ -51,7 +51,7 @@ def _shape(first: str, second: str) -> tuple[str, int] | None:
 
 
 def _word(first: str, second: str) -> str:
-    """Keeps what surrounds the part that varies, as in `user='alice'`. Letters that agree by chance are not kept."""
+    """Returns a pattern for a word that varies: `user='alice'` and `user='anne'` share `user='…'`, but not the `a`."""
     if first == second:
         return re.escape(first)
     start = re.sub(r"\w+$", "", _shared_start(first, second))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .identity import Test
 from .spelling import is_absolute, is_file_name, with_slashes
 
-FOLDER_PROPERTY = "flakeward.folder"  # In a JUnit file, it gives `Origin.folder`.
+FOLDER_PROPERTY = "flakeward.folder"  # The JUnit property that holds `Origin.folder`.
 
 
 class Origin(NamedTuple):

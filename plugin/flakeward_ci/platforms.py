@@ -33,7 +33,7 @@ class Platforms:
         self._matchers = {name: _matcher(words) for name, words in self.patterns.items() if words}
 
     def sort_out(self, text: str) -> tuple[tuple[str, ...], list[str]]:
-        """The canonical platforms in a typed list, where none means all; and the unknown words."""
+        """Returns a typed list's canonical platforms and its unknown words. If both are empty, the list means all."""
         words = [word.strip("`*_'\".[]()") or word for word in re.split(r"[\s,;/&+|]+", text.lower())]
         named = [self._canonical(word) for word in words if word not in ("", "and", "only", "platforms")]
         unknown = [word for word in named if word not in self.patterns and word not in _EVERYWHERE]

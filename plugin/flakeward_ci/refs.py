@@ -6,7 +6,7 @@ import re
 
 
 def branch_for(event: str, branch: str) -> str:
-    """Only a push or a schedule runs a branch's own code. Any other event must not pass for trunk."""
+    """Prefixes the branch with the event, so that it cannot pass for trunk, unless that is a push or a schedule."""
     return branch if event in ("push", "schedule") else f"{event}:{branch}"
 
 
@@ -16,5 +16,5 @@ def pull_request_in(ref: str) -> str:
 
 
 def branch_in(ref: str) -> str:
-    """A tag keeps its prefix, so that a tag named main is not trunk."""
+    """Returns the ref's branch name. A tag keeps its prefix, so that a tag named main is not taken for trunk."""
     return ref.removeprefix("refs/heads/")

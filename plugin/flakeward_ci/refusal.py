@@ -7,10 +7,10 @@ from difflib import get_close_matches
 
 
 class Refused(Exception):
-    """Its message names the cause and the next step, and is shown as it is."""
+    """Input that cannot be used. The message names the cause and the next step, and is shown to the user unchanged."""
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence, with a leading space, that offers the nearest choice; or nothing."""
+    """Returns a sentence, with a leading space, that offers the nearest choice; or "" if no choice is near."""
     nearest = get_close_matches(word.lower()[:100], list(choices), n=1, cutoff=0.55)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""

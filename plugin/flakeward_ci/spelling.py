@@ -44,13 +44,13 @@ def in_checkout(path: str) -> str:
 
 
 def clean_path(file: str) -> str:
-    """A relative path. Where an absolute one does not show the repository's root, its last two parts stand in."""
+    """Returns a relative path. An absolute path outside a GitHub Actions checkout is cut to its last two parts."""
     path = with_slashes(file)
     return (in_checkout(path) or "/".join(path.strip("/").split("/")[-2:])) if is_absolute(path) else path
 
 
 def clean_suite(suite: str, file: str) -> tuple[str, str]:
-    """The suite and its file. Some runners give the file's path as the suite, and an absolute one is split in two."""
+    """Returns the suite and its file. If the suite is an absolute path, only its file name is kept as the suite."""
     if not is_file_name(suite):  # A backslash in any other suite is part of a PHP namespace.
         return unicodedata.normalize("NFC", suite), file
     path = with_slashes(suite)
@@ -58,7 +58,7 @@ def clean_suite(suite: str, file: str) -> tuple[str, str]:
 
 
 def may_need_cleaning(names: Iterable[str]) -> bool:
-    """Looks at a whole suite's names at once, because `clean_name` is too slow to call on every test."""
+    """Whether `clean_name` could change any of these names. It is too slow to call on every test."""
     text = "".join(names)
     return "@" in text or "0x" in text or "\\" in text or not text.isascii()
 

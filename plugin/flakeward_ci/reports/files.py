@@ -123,7 +123,7 @@ def _some(name: str, reports: Iterable[Report]) -> list[Report]:
 
 
 class _Reader:
-    """Reads one upload, within one budget."""
+    """Reads one upload. The limits on bytes and tests apply to all of its files together."""
 
     def __init__(self, most_bytes: int = 0) -> None:
         self._bytes_left = most_bytes or limits.UNPACKED_BYTES

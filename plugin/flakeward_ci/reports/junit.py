@@ -137,7 +137,10 @@ def _playwright_project(document: Document, element: SuiteElement, group: Group)
 
 
 def _runs_everything_twice(element: SuiteElement, positions: dict[str, list[int]]) -> bool:
-    """As `pytest --dist each` does. Its header then counts every case, which it never does for retries."""
+    """Whether every test ran on several workers, as with `pytest --dist each`, and was not retried.
+
+    The suite's `tests` attribute then counts every case, which it never does for retries.
+    """
     if len(positions) < 2 or any(len(ats) < 2 for ats in positions.values()):
         return False
     return element.attributes.get("tests") == str(sum(map(len, element.names.values())))
@@ -167,7 +170,7 @@ def _repeated(cases: list[_Outcome], blank_tries: bool) -> _Outcome:
     last = cases[-1]
     if last.kind == "skipped" and not whole.error:
         return last
-    # A failing teardown gets a case of its own, but is no try of its own.
+    # A failing teardown gets its own case, but is not a separate try.
     teardown = last.error is not None and last.error.message.startswith("failed on teardown")
     tries = sum(max(case.failed_tries, 1) for case in cases[:-1]) + (0 if teardown else last.failed_tries)
     return _Outcome(tries, last.passed, (teardown and cases[-2].error) or whole.error)
@@ -178,7 +181,7 @@ def _worst(outcomes: list[_Outcome]) -> _Outcome:
 
 
 def _cleaned(tests: _Tests) -> _Tests:
-    """Cases that differ only in an object's address are one test, and no retries: if one fails, the test has failed."""
+    """Merges cases whose names differ only in an object's address. They are not retries, so the worst outcome wins."""
     outcomes: defaultdict[str, list[_Outcome]] = defaultdict(list)
     for name in tests.names:
         outcomes[clean_name(name)].append(tests.unusual.get(name, _PASSED))
@@ -200,7 +203,7 @@ def _add_suite(report: Report, suite: Suite, tests: _Tests) -> None:
 
 
 def _own_failures(failures: list[Failure], tests: _Tests) -> list[Failure]:
-    """Go fails a test whenever one of its subtests fails. With no error of its own, that is no second failure."""
+    """Drops a Go test's failure if it has no error of its own, and only echoes the failure of a subtest."""
     below: dict[str, bool] = {}  # For each name above a failure: whether all the failures below it passed on a retry.
     for failure in (failure for failure in failures if "/" in failure.name and stem(failure.name) != failure.name):
         above = [failure.name[:at] for at, letter in enumerate(failure.name) if letter == "/"]

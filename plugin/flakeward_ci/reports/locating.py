@@ -17,7 +17,7 @@ _SAMPLED_GROUPS = 5
 
 
 def locate(document: Document, element: SuiteElement, group: Group, origin: Origin) -> tuple[Suite, bool]:
-    """The suite, and whether a Python runner wrote it."""
+    """Returns the suite of a group of cases, and whether a Python runner wrote them."""
     suite_name = element.path[-1] if element.path else ""
     by_pytest = suite_name == "pytest" or document.root.get("name") == "pytest tests"
     return _locate(group[0] or "", group[1] or element.attributes.get("file", ""), suite_name, by_pytest, origin)
@@ -31,7 +31,7 @@ def some_paths(document: Document) -> tuple[str, ...]:
 
 
 def _path_of(suite: Suite) -> str:
-    """Vitest and Playwright give no file, but name a suite after it."""
+    """Returns the suite's file. Vitest and Playwright report no file, but name the suite after it."""
     return suite.file or (suite.name if is_file_name(suite.name) else "")
 
 

@@ -66,7 +66,7 @@ class Report:
     failures: list[Failure] = field(default_factory=list)
     counts: Counts = field(default_factory=Counts)
     seconds: float = 0
-    repeats: int = 1  # The fewest cases of any test that has several.
+    repeats: int = 1  # Among the tests that appear more than once, the lowest number of appearances.
 
 
 def total(reports: Iterable[Report]) -> Counts:

@@ -32,7 +32,7 @@ _CONTROL_REFERENCE = re.compile(
 
 
 class NotJUnit(Refused):
-    """Sound XML of some other kind."""
+    """The file is XML, but not a JUnit report."""
 
 
 @dataclass
@@ -110,7 +110,7 @@ def _legal_chunks(read: Read) -> Iterator[bytes]:
 
 
 def _decoder(start: bytes) -> codecs.IncrementalDecoder:
-    """XML's own rule: the byte order mark decides, then the declaration."""
+    """Picks the encoding by XML's own rule: the byte order mark decides, then the declaration."""
     declared = re.match(rb"<\?xml[^>]*encoding=[\"'](iso-8859-\d|windows-125\d)[\"']", start, re.IGNORECASE)
     utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     name = "utf-16" if utf16 else declared[1].decode() if declared else "utf-8-sig"
