@@ -25,6 +25,7 @@ from flakeward_ci.identity import stem
 from flakeward_ci.refusal import Refused
 
 _ASK_AGAIN_AFTER = 7 * DAY
+_MOST_CHANGES_IN_AN_HOUR = 10_000
 
 
 def _may_mute(repo: Repo, decision: Decision) -> bool:
@@ -45,7 +46,7 @@ def mute(repo: Repo, decisions: Sequence[Decision]) -> list[Decision]:
         _ask(repo, "suggested", decisions, obstacle)
         return []
     decisions = [d for d in decisions if not marks.has(repo, "held back", [d.test_id]) or d.why == "spread"]
-    automatic = [c for c in audit.newest(repo, 100, repo.now() - HOUR) if c.actor == FLAKEWARD]
+    automatic = [c for c in audit.newest(repo, _MOST_CHANGES_IN_AN_HOUR, repo.now() - HOUR) if c.actor == FLAKEWARD]
     lately = {edit.selector for change in automatic for _, edit in change.steps if edit.before is None}
     newcomers = [
         decision
@@ -69,7 +70,7 @@ def _commit_mutes(repo: Repo, actor: Actor, decisions: Sequence[Decision]) -> Me
     told = None
     for group in groups.values():
         tests = tuple(decision.test.selector for decision in group)
-        planner = lookup.planner(repo, tests)
+        planner = lookup.planner(repo, tests).sparing_people(terms)
         steps = [step for d in group for step in planner.disable(d.test.selector, d.platforms, terms, _errors(d))]
         platforms = listing.union_of(decision.platforms for decision in group)
         change = Change(

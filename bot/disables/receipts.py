@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from pyroaring import BitMap
+
 from bot.core import posts
 from bot.core.context import Repo
 from bot.core.tasks import Comment, enqueue
@@ -30,15 +32,18 @@ def check(repo: Repo, arrival: Arrival, quarantines: Sequence[Quarantine]) -> No
     platforms, present = config.tags, results.ran | results.skipped
     earlier = [q for q in quarantines if q.issue.changed_at <= began and applies(q.entry.platforms, platforms)]
     shield = job.shield or ("gate" if earlier and reports.is_gated(repo.db, repo.id, config.name) else "")
+    passed = results.ran - BitMap(results.failures)
     failed_alone = sum(not row.passed for row in results.failures.values()) == 1
     # Tests in one issue mostly have the same outcome, so keep one example of each outcome.
     shown: dict[tuple[int, receipts.Outcome, bool], tuple[Quarantine, Test]] = {}
     for test_id, covering in lookup.by_test(earlier).items():
         if test_id in present:
             test, failure = covering[0].selection.tests[test_id], results.failures.get(test_id)
-            ruling = ruling_on(covering, test, failure.signature, platforms) if failure and not failure.passed else None
+            ruling = None
+            if failure and not failure.passed:
+                ruling = ruling_on(covering, test, failure.signature, platforms, passed=passed)
             seen = receipts.Seen(test_id in results.ran, ruling, failed_alone, shield)
-            for quarantine in covering:
+            for quarantine in covering if not ruling or ruling.entry else ():
                 outcome = receipts.judge(quarantine, seen)
                 shown.setdefault((quarantine.issue.id, outcome, bool(failure)), (quarantine, test))
     for (_, outcome, failed), (quarantine, test) in shown.items():

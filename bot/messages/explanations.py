@@ -46,7 +46,7 @@ class Explanation(NamedTuple):
     commit: str
     failures: Sequence[Blamed]
     unexamined: int  # Failures past those that were looked at.
-    silent_jobs: Sequence[RunJob] | None  # Nothing, if GitHub could not be asked.
+    silent_jobs: Sequence[RunJob] | None  # It is None if GitHub could not be asked.
     fixes: Sequence[FixProof]
 
     @property

@@ -3,6 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
+
+from pyroaring import BitMap
 
 from bot.core.context import Repo
 from bot.disables import ci_list, lookup
@@ -93,6 +96,11 @@ def _blame(
     tests, verdicts = selecting.tests_by_id(repo, test_ids), trunk.stored_verdicts(repo, test_ids)
     histories, since = trunk.Histories(repo, repo.now()), repo.now() - _LATELY
     unstable = [quarantine.entry.selector.name for quarantine in quarantines if quarantine.issue.kind == "unstable"]
+
+    @cache
+    def passes_in(report: ReportRow) -> BitMap:
+        return sets.get(repo.db, report.ran) - BitMap(row.test_id for row in reports.failures_in(repo.db, report.id))
+
     covering = lookup.by_test(quarantines)
     active = [
         config for config in histories.configs.values() if failing and rounds.span(repo.db, config.id)[1] >= since
@@ -108,7 +116,7 @@ def _blame(
             {sighting.signature for sighting in histories.sightings(failure.test_id) if sighting.at >= since},
         )
         tags = histories.configs[report.config_id].tags
-        ruling = ruling_on(covering.get(failure.test_id, ()), test, failure.signature, tags, fixing)
+        ruling = ruling_on(covering.get(failure.test_id, ()), test, failure.signature, tags, fixing, passes_in(report))
         kind = blame(failure.signature, seen, any(job_covers(name, report.job) for name in unstable), ruling)
         yield Blamed(
             kind, test.selector, platform, reports.error(repo.db, failure.error_id)[0], report.url, seen, ruling

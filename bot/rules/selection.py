@@ -69,7 +69,10 @@ class Selection(NamedTuple):
         mine, theirs = cleaned(self.selector), cleaned(other.selector)
         if mine.name:
             return bool(theirs.name) and Selector(mine.name).matches(Test(theirs.name)) and self.overlaps(other)
-        return self.overlaps(other) and (bool(theirs.name) or not mine.suite or theirs.suite.startswith(mine.suite))
+        within = bool(theirs.name) or not mine.suite or theirs.suite.startswith(mine.suite)
+        return self.overlaps(other) and (
+            within or (bool(theirs.suite and other.tests) and other.tests.keys() <= self.tests.keys())
+        )
 
 
 # Resolves a selector, given the time when it was written.

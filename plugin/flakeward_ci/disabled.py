@@ -10,7 +10,7 @@ from collections.abc import Collection, Container, Iterable, Mapping
 from datetime import datetime, timezone
 from typing import Any, Literal, NamedTuple
 
-from .identity import Selector, Test, cleaned, family, stem
+from .identity import COLLECTION, Selector, Test, cleaned, family, stem
 from .likeness import is_known
 from .platforms import applies, is_suspended
 
@@ -63,6 +63,8 @@ class Listed(NamedTuple):
         if entry["mode"] not in ("skip", "mute"):
             raise ValueError(f"the mode {entry['mode']!r}")
         lists: dict[str, Any] = {key: tuple(entry[key]) for key in ("platforms", "errors", "broken_on")}
+        for key in (key for key in lists if isinstance(entry[key], str)):
+            raise TypeError(f"the list {key!r}")
         return cls(
             selector,
             exact=tuple(entry.get("exact", ())),
@@ -98,6 +100,8 @@ class _Entries:
 
     def matching(self, test: Test) -> list[Listed]:
         """Returns the entries that match the test, with skips before mutes."""
+        if test.name == COLLECTION:
+            return []
         named = [*self.by_stem.get(stem(test.name), ()), *self.by_stem.get("", ())]
         return sorted((e for e in named if e.selector.matches(test, e.exact)), key=lambda e: e.mode != "skip")
 

@@ -16,12 +16,12 @@ _FIRST_ABNORMAL_EXIT = 124
 def rule_on_all(files: Sequence[Report], disabled: DisabledList) -> list[tuple[Test, Ruling]]:
     """Returns a ruling on each test that failed every try within one report file."""
     rulings = {
-        (failure.test, failure.signature): _rule_on(failure, file.origin, disabled)
+        (failure.test, failure.signature, failure.passed_prefixes): _rule_on(failure, file.origin, disabled)
         for file in files
         for failure in file.failures
         if not failure.passed
     }
-    return [(test, ruling) for (test, _), ruling in rulings.items()]
+    return [(key[0], ruling) for key, ruling in rulings.items()]
 
 
 def _rule_on(failure: Failure, origin: Origin, disabled: DisabledList) -> Ruling:

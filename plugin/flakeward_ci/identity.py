@@ -10,6 +10,7 @@ import re
 import zlib
 from collections.abc import Collection, Iterable
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from .spelling import clean_name, clean_path, clean_suite, is_absolute, is_file_name
@@ -59,7 +60,7 @@ class Selector(NamedTuple):
         """
         name, suite, file = cleaned(self)
         if not name:
-            return not _is_load_failure(test) and _is_inside(test, suite, file, exact)
+            return test.name != COLLECTION and not _is_load_failure(test) and _is_inside(test, suite, file, exact)
         if name not in (test.name, family(test.name)) and not is_subtest(test.name, name):
             return False
         if not (suite and test.suite):
@@ -119,9 +120,7 @@ def _is_suite(written: str, suite: str, exact: Collection[str]) -> bool:
 
 def _is_load_failure(test: Test) -> bool:
     """Vitest reports a file that does not load as a test that is named after it."""
-    return test.name == COLLECTION or (
-        test.name == test.suite and test.name.endswith(("js", "jsx", "ts", "tsx")) and is_file_name(test.name)
-    )
+    return test.name == test.suite and test.name.endswith(("js", "jsx", "ts", "tsx")) and is_file_name(test.name)
 
 
 def _is_inside(test: Test, suite: str, file: str, exact: Collection[str]) -> bool:
@@ -129,9 +128,11 @@ def _is_inside(test: Test, suite: str, file: str, exact: Collection[str]) -> boo
         paths = _paths(test, file, exact) if test.file else [test.suite]
         if not any(place("", file) == place("", path) for path in paths):
             return False
-    if not suite or test.suite.startswith((f"{suite}.", f"{suite}$")):  # A nested class is part of the outer one.
+    # A nested class is part of the outer one. Python writes it after a dot, and Java after a dollar sign.
+    if not suite or (test.suite.startswith(f"{suite}.") and not is_file_name(test.suite)):
         return bool(file or suite)
-    return suite == test.suite if file else _is_suite(suite, test.suite, exact)
+    outer_classes = accumulate(test.suite.split("$"), "{}${}".format)
+    return any(suite == outer if file else _is_suite(suite, outer, exact) for outer in outer_classes)
 
 
 def last_part(suite: str) -> str:

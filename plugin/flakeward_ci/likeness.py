@@ -14,6 +14,10 @@ from itertools import combinations, takewhile
 from .errors import SIGNATURE_LENGTH
 
 _ERROR_TYPE = re.compile(r"(?:Error|Exception)\W*$")
+_NO_ERROR_TYPE = r"(?!\S*(?:Error|Exception)[^\w ]*(?: |$))"
+# Otherwise one long error, such as a type and a URL, would make every error of that type alike.
+_NEARLY_CUT = SIGNATURE_LENGTH - 20
+_FEWEST_WORDS_BEFORE_A_CUT = 4
 
 
 def alike(first: str, second: str, seen: Collection[str]) -> bool:
@@ -28,7 +32,8 @@ def is_known(signature: str, known: Collection[str]) -> bool:
 
 @lru_cache(maxsize=4096)
 def _shapes(seen: frozenset[str]) -> list[re.Pattern[str]]:
-    found = {(re.compile(shape[0]), shape[1]) for pair in combinations(seen, 2) if (shape := _shape(*pair))}
+    shapes = filter(None, {_shape(*pair) for pair in combinations(seen, 2)})
+    found = [(re.compile(pattern), examples) for pattern, examples in shapes]
     return [shape for shape, examples in found if sum(bool(shape.match(other)) for other in seen) >= examples]
 
 
@@ -37,6 +42,8 @@ def _shape(first: str, second: str) -> tuple[str, int] | None:
     ours, theirs = first.split(), second.split()
     # A long signature is cut off, so nothing is known from its last word on.
     cut = [len(words) - 1 for words, text in ((ours, first), (theirs, second)) if len(text) >= SIGNATURE_LENGTH - 1]
+    if cut and (min(len(first), len(second)) < _NEARLY_CUT or min(cut) < _FEWEST_WORDS_BEFORE_A_CUT):
+        return None
     if cut:
         ours, theirs = ours[: min(cut)], theirs[: min(cut)]
     pairs = list(zip(ours, theirs))
@@ -56,7 +63,7 @@ def _word(first: str, second: str) -> str:
         return re.escape(first)
     start = re.sub(r"\w+$", "", _shared_start(first, second))
     end = re.sub(r"^\w+", "", _shared_start(first[len(start) :][::-1], second[len(start) :][::-1])[::-1])
-    return rf"{re.escape(start)}\S*{re.escape(end)}"
+    return rf"{_NO_ERROR_TYPE}{re.escape(start)}\S*{re.escape(end)}"
 
 
 def _shared_start(first: str, second: str) -> str:

@@ -34,11 +34,18 @@ def locate_python(classname: str, file: str) -> tuple[str, str]:
     return ".".join(parts[module_length:]) or parts[-1], file
 
 
+def split_node_id(node_id: str) -> tuple[str, str]:
+    """Returns the file with its classes, and the name. A parameter may hold "::", and a folder may hold a bracket."""
+    bracket = node_id.find("[", max(node_id.find("::"), 0))
+    parent = node_id[: bracket if bracket >= 0 else None].rpartition("::")[0]
+    return parent, node_id[len(parent) + 2 :] if parent else node_id
+
+
 def from_node_id(node_id: str) -> Test:
     """The test in a pytest node id, `dir/test_a.py::Suite::test_x[param]`."""
-    address, bracket, parameters = node_id.partition("[")
-    path, *classes, name = address.split("::") if "::" in address else ("", address)
+    parent, name = split_node_id(node_id)
+    path, *classes = parent.split("::")
     file = clean_path(path)
     if file and not file.endswith(".py"):
         classes = [dotted(file), *classes]
-    return Test(clean_name(name + bracket + parameters), ".".join(classes) or last_part(dotted(file)), file)
+    return Test(clean_name(name), ".".join(classes) or last_part(dotted(file)), file)

@@ -13,8 +13,8 @@ _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 # GitHub checks out to …/repo/repo/, on every operating system.
 _CHECKOUT = re.compile(r"/([^/]+)/\1/")
 _ADDRESS = re.compile(
-    r"(?<=[\w;\]]@)[0-9a-f]{5,8}(?![\w@-]|\.\w)"  # Java's Gzip@3e0e1046, but no host or e-mail address.
-    r"|(?<= at )0x[0-9a-fA-F]{6,16}\b"  # Python's <Gzip object at 0x7f3a…>.
+    r"(?<=[\w;\]]@)(?!\d{5,6}\b)[0-9a-f]{5,8}(?![\w@-]|\.\w)"  # Java's Gzip@3e0e1046, but not a host.
+    r"|(?<= at )0x(?:[0-9a-fA-F]{9,16}\b|[0-9a-fA-F]{6,8}(?=>))"  # Python's <Gzip object at 0x7f3a…>.
     r"|(?<=\w:)0x0000[0-9a-f]{12}\b"  # Ruby's #<Gzip:0x00007f3a…>.
     r"|0xc0[0-9a-f]{8}(?![0-9a-f])"  # A pointer into Go's heap.
     r"|(?<=\$\$Lambda)(?:\$\d+)?/0x[0-9a-f]+"  # A Java lambda's class.
@@ -65,13 +65,14 @@ def may_need_cleaning(names: Iterable[str]) -> bool:
 
 def clean_name(name: str) -> str:
     """The name in one Unicode form, and with "…" for each address of an object, which differs on every run."""
+    name = unicodedata.normalize("NFC", name)
 
     def hidden(address: re.Match[str]) -> str:
         before = name[max(address.start() - 200, 0) : address.start()]
         return "…" if not before.endswith("@") or _JAVA_OBJECT.search(before) else address[0]
 
     cleaned = _STARTS_WITH_WINDOWS_PATH.sub(lambda path: with_slashes(path[0]), _ADDRESS.sub(hidden, name))
-    return unicodedata.normalize("NFC", _ESCAPED_MARKS.sub(_composed, cleaned))
+    return _ESCAPED_MARKS.sub(_composed, cleaned)
 
 
 def _composed(escaped: re.Match[str]) -> str:

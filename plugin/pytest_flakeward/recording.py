@@ -15,7 +15,7 @@ import pytest
 from flakeward_ci import errors
 from flakeward_ci.identity import COLLECTION, Test
 from flakeward_ci.origin import FOLDER_PROPERTY, Origin
-from flakeward_ci.python_names import from_node_id, is_python, locate_python
+from flakeward_ci.python_names import from_node_id, is_python, locate_python, split_node_id
 from flakeward_ci.secrets import mask
 
 _RERUN: str = "rerun"  # The outcome that pytest-rerunfailures gives a failed try.
@@ -105,7 +105,7 @@ class Recording:
         for node_id in self.passes:
             parent, _, name = node_id.rpartition("::")
             if "[" in parent or "@" in name:
-                parent, name = _split(node_id)
+                parent, name = split_node_id(_without_group(node_id))
             names[parent].append(name)
         written = []
         for parent, passed in names.items():
@@ -113,7 +113,7 @@ class Recording:
             # Escaping them all at once is much quicker, and no node id holds a NUL.
             written.append(start + _escape("\0".join(passed)).replace("\0", f'"/>{start}') + '"/>')
         for node_id, case in self.cases:
-            parent, name = _split(node_id)
+            parent, name = split_node_id(_without_group(node_id))
             written.append(
                 f'{_case_start(parent)}{_escape(name)}" time="{case.seconds:.3f}">{case.children}</testcase>'
             )
@@ -123,12 +123,6 @@ class Recording:
         return f'<testsuites name="flakeward">{suite}{"".join(written)}</testsuite></testsuites>'.encode(
             errors="replace"
         )
-
-
-def _split(node_id: str) -> tuple[str, str]:
-    address, bracket, parameters = _without_group(node_id).partition("[")
-    parent, _, name = address.rpartition("::")
-    return parent, name + bracket + parameters
 
 
 @lru_cache(maxsize=1024)

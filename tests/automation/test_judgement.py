@@ -414,3 +414,11 @@ def test_the_backtest_decides_as_the_live_bot_did(world, cli):
         posts_with(world, "broken on")
     ) == 1
     assert "1 breakage report" in cli("backtest", env=world.environ).stdout and world.get_list().text == before
+
+
+def test_a_mute_on_all_platforms_leaves_a_persons_skip_as_it_is(world):
+    play(world, ".", on="win")
+    world.say(f"/disable {LEAK.name} on win")
+    for platform in ("linux", "mac", "rocm"):
+        play(world, "f.f.", on=platform)
+    assert modes(world) == [(LEAK.name, "skip", ["win"]), (LEAK.name, "mute", [])]

@@ -183,6 +183,8 @@ def test_disabling_a_go_test_covers_its_subtests_and_no_sibling(world, is_excuse
     assert not is_excused(go_failure("TestSyncAll", "no"))
     below = [go_failure("TestGet"), go_failure("TestGet/v1/cart", "no")]
     assert is_excused(*below, go_failure("TestGet/v1")) and not is_excused(*below, *go_passes("TestGet/v1"))
+    world.ci(*below, *go_passes("TestGet/v1"), branch="topic", run="sibling")
+    assert "It may be you: 1 new" in world.say("/flaky why run sibling")
 
 
 # Parameters

@@ -38,10 +38,11 @@ def test_a_word_may_differ_only_once_trunk_has_shown_that_it_varies(error, known
 @pytest.mark.parametrize(
     ("first", "second", "same"),
     [
-        # At most half of the words may vary.
-        ("lost a", "lost b", True),
+        # Under half of the words may vary.
+        ("lost a", "lost b", False),
+        ("lost job a", "lost job b", True),
         ("lost a b", "lost c d", False),
-        ("lost job a b", "lost job c d", True),
+        ("lost job a b", "lost job c d", False),
         ("lost job a b c", "lost job d e f", False),
         ("lost the job", "lost the job again", False),
         # The first word, and the type of an error, say what went wrong.
@@ -76,6 +77,28 @@ def test_two_errors_on_trunk_are_one_if_they_differ_little(first, second, same):
 )
 def test_what_surrounds_the_varying_part_must_stay(first, second, third, same):
     assert is_known(f"cannot load {third}", [f"cannot load {first}", f"cannot load {second}"]) == same
+
+
+def test_where_half_the_words_vary_it_takes_three_errors_to_show_it():
+    known = [f"KeyError: '{name}'" for name in ("alice", "bob", "carol")]
+    assert is_known("KeyError: 'dave'", known) and not is_known("KeyError: 'dave'", known[:2])
+
+
+def test_an_errors_type_is_never_the_word_that_varies():
+    known = ["worker died with timeout", "worker died with hangup"]
+    assert is_known("worker died with silence", known) and not is_known("worker died with MemoryError", known)
+
+
+@pytest.mark.parametrize(
+    "known",
+    [
+        ["TimeoutError: the worker hung", "TimeoutError: " + "u" * 106],
+        ["TimeoutError: " + "u" * 106, "TimeoutError: " + "v" * 106],
+        ["TimeoutError: deadlock in the pool", "TimeoutError: deadlock in the " + "u" * 90],
+    ],
+)
+def test_a_long_error_does_not_make_every_error_of_its_type_known(known):
+    assert not is_known("TimeoutError: deadlock in the new lock code", known)
 
 
 def test_an_errors_text_is_no_pattern():

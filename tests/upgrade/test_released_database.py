@@ -115,7 +115,8 @@ def test_the_published_list_catches_up(world):
 
 def test_the_log_is_whole(world, expected):
     def comparable(lines):
-        return [line for line in lines if not RESPELT.search(line)]
+        # A test with no class is now shown with its file.
+        return [re.sub(r"\(tests/(\w+)\.py\)", r"(\1)", line) for line in lines if not RESPELT.search(line)]
 
     before = comparable(expected["log"])
     assert before and comparable(fixture.log_lines(world))[-len(before) :] == before

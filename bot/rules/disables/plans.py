@@ -20,6 +20,13 @@ class Planner(NamedTuple):
     select: Select
     universe: Collection[str]  # The repository's platforms.
 
+    def sparing_people(self, terms: Terms) -> "Planner":
+        """Leaves out what a person has disabled on other terms, which an automatic change must not replace."""
+        own = (issue.listing.terms.automatic or issue.listing.terms.acts_like(terms) for issue in self.issues)
+        return self._replace(
+            issues=[i for i, ours in zip(self.issues, own, strict=True) if ours or not i.listing.entries]
+        )
+
     def disable(self, selector: Selector, scope: Scope, terms: Terms, errors: tuple[str, ...] = ()) -> list[Step]:
         """Returns the steps that disable the test. Each issue has one mode and expiry, so a test may need several."""
         wanted = self.select(selector, inf)

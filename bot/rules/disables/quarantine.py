@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from math import inf
 from typing import NamedTuple
 
+from pyroaring import AbstractBitMap
+
 from bot.rules.disables.issue import Issue
 from bot.rules.disables.listing import Entry, Terms, effective
 from bot.rules.selection import IN_FULL, Select, Selection
@@ -74,7 +76,7 @@ def _by_entry(candidates: Iterable[Quarantine]) -> dict[Listed, Quarantine]:
 
 
 def in_force(candidates: Iterable[Quarantine], test: Test, job_platforms: Collection[str]) -> Quarantine | None:
-    """Returns the quarantine that a job on these platforms obeys for the test, or None. It uses CI's own code."""
+    """Returns the quarantine that a job on these platforms obeys for the test, if any. It uses CI's own code."""
     by_entry = _by_entry(candidates)
     entry = DisabledList(by_entry, job_platforms).in_force(test)
     return by_entry[entry] if entry else None
@@ -86,6 +88,11 @@ def ruling_on(
     signature: str,
     job_platforms: Collection[str],
     fixing: Iterable[Quarantine] = (),
+    passed: AbstractBitMap | Collection[int] = (),
 ) -> Ruling:
-    """Returns whether and why a job on these platforms excuses the failure. It uses CI's own code."""
-    return DisabledList(_by_entry(candidates), job_platforms, _by_entry(fixing)).decide(test, signature)
+    """Returns whether and why a job on these platforms excuses the failure. `passed` holds the job's passes."""
+    by_entry = _by_entry(candidates)
+    # Only a name with a slash can be mistaken for a Go subtest's parent.
+    tests = (pair for q in by_entry.values() if "/" in q.entry.selector.name for pair in q.selection.tests.items())
+    names = {known.name for test_id, known in tests if test_id in passed}
+    return DisabledList(by_entry, job_platforms, _by_entry(fixing)).decide(test, signature, names)

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate
 from math import isfinite
 
 from .. import errors
@@ -197,21 +198,23 @@ def _add_suite(report: Report, suite: Suite, tests: _Tests) -> None:
         elif not outcome.passed:
             report.skipped.setdefault(suite, {})[name] = _skip_reason(outcome.skip_reason)
             del tests.names[name]
-    report.failures += _own_failures(failures, tests)
+    echoes = _echoes(failures, tests)
+    report.failures += [failure for failure in failures if failure.name not in echoes]
+    for name in echoes:  # It has neither failed nor passed.
+        del tests.names[name]
     if tests.names:
         report.ran[suite] = list(tests.names)
 
 
-def _own_failures(failures: list[Failure], tests: _Tests) -> list[Failure]:
-    """Drops a Go test's failure if it has no error of its own, and only echoes the failure of a subtest."""
+def _echoes(failures: list[Failure], tests: _Tests) -> set[str]:
+    """Returns the Go tests that have no error of their own, and only echo the failure of a subtest."""
     below: dict[str, bool] = {}  # For each name above a failure: whether all the failures below it passed on a retry.
     for failure in (failure for failure in failures if "/" in failure.name and stem(failure.name) != failure.name):
-        above = [failure.name[:at] for at, letter in enumerate(failure.name) if letter == "/"]
+        above = list(accumulate(failure.name.split("/", limits.NESTING)[:-1], "{}/{}".format))
         failure.passed_prefixes = tuple(name for name in above if name in tests.names and name not in tests.unusual)
         below.update({name: below.get(name, True) and failure.passed for name in above})
     echoes = (f for f in failures if f.name in below and f.signature in ("", "Failed"))
-    explained = {echo.name for echo in echoes if echo.passed or not below[echo.name]}
-    return [failure for failure in failures if failure.name not in explained]
+    return {echo.name for echo in echoes if echo.passed or not below[echo.name]}
 
 
 @lru_cache(maxsize=1024)
