@@ -28,8 +28,9 @@ _ROUNDS_COMPARED = 3
 
 
 def look_for_moves(repo: Repo, config: Configuration, quarantines: Sequence[Quarantine]) -> None:
-    for commit, vanished, appeared in _differences(repo, config):
-        gone = [(q, ids) for q in quarantines if (ids := [i for i in q.selection.tests if i in vanished])]
+    for last_report, vanished, appeared in _differences(repo, config):
+        commit, earlier = last_report.sha, (q for q in quarantines if q.issue.disabled_at <= last_report.received)
+        gone = [(q, ids) for q in earlier if (ids := [i for i in q.selection.tests if i in vanished])]
         select = selecting.Selections(repo)
         by_name: defaultdict[str, dict[int, Test]] = defaultdict(dict)
         for test_id, test in selecting.tests_by_id(repo, appeared - _run_before(repo, commit) if gone else ()).items():
@@ -55,8 +56,8 @@ def _run_before(repo: Repo, commit: str) -> BitMap:
     return BitMap().union(*sets.load(repo.db, set_ids).values())
 
 
-def _differences(repo: Repo, config: Configuration) -> Iterator[tuple[str, BitMap, BitMap]]:
-    """Yields each recent commit in which some tests vanished and others appeared, with both sets of tests."""
+def _differences(repo: Repo, config: Configuration) -> Iterator[tuple[ReportRow, BitMap, BitMap]]:
+    """For each recent commit in which some tests vanished and others appeared, yields a report and both sets."""
     latest = rounds.latest(repo.db, config.id, 0, _ROUNDS_COMPARED)
     by_commit: dict[str, list[ReportRow]] = {commit: [] for _, commit, *_ in latest}
     for report in reports.on_trunk(repo.db, repo.id, config.id, latest[0][0]) if len(by_commit) > 1 else ():
@@ -68,7 +69,7 @@ def _differences(repo: Repo, config: Configuration) -> Iterator[tuple[str, BitMa
         if complete and set_ids[0] != set_ids[1] and repo.is_first_time("compared", config.id, commit, len(after)):
             old, new = (BitMap().union(*(sets.get(repo.db, set_id) for set_id in ids)) for ids in set_ids)
             if (vanished := old - new) and (appeared := new - old):
-                yield commit, vanished, appeared
+                yield after[-1], vanished, appeared
 
 
 def _latest_tests(repo: Repo, since_commit: str) -> BitMap:

@@ -52,6 +52,15 @@ def test_a_namesake_that_trunk_ran_before_is_no_move(muted):
     assert offers(muted) == []
 
 
+def test_what_vanished_before_it_was_disabled_is_no_move(world):
+    world.ci(passed(LEAK))
+    world.ci(passed(MOVED))
+    world.advance(60)
+    world.say(f"/disable {LEAK.file}::{LEAK.suite}::{LEAK.name}")
+    world.ci(skipped(LEAK))
+    assert offers(world) == []
+
+
 def test_a_move_that_was_reverted_is_not_carried_over(muted):
     muted.ci(passed(MOVED), passed(STEADY))
     muted.ci(passed(LEAK), passed(STEADY))
