@@ -38,7 +38,7 @@ STOPWATCH = """
 
     timed(session, "start", "all")
     timed(Client, "upload", "upload")
-    for owner in (session.Shielding, session.Recording, session.Reporting):
+    for owner in (session.Obeying, session.Recording, session.Reporting):
         for name in [name for name in vars(owner) if name.startswith("pytest_")]:
             timed(owner, name, "all")
 

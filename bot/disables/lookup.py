@@ -11,6 +11,7 @@ from bot.disables import issue_store
 from bot.history.selecting import Selections
 from bot.rules.disables import pytorch
 from bot.rules.disables.changes import Change
+from bot.rules.disables.issue import Issue
 from bot.rules.disables.listing import Entry, Kind, Terms
 from bot.rules.disables.plans import Planner
 from bot.rules.disables.quarantine import Quarantine, quarantines
@@ -21,8 +22,25 @@ from storage import reports, verdicts
 _SUSPENDED_WHEN_BROKEN = Terms("mute", automatic=True)
 
 
+@dataclass
+class _Built:
+    """The quarantines of each live issue. They hold while the issue is the same object, and so is their basis."""
+
+    as_of: tuple[object, dict[int, tuple[Issue, list[Quarantine]]]] = field(default_factory=lambda: (None, {}))
+
+
 def all_quarantines(repo: Repo) -> list[Quarantine]:
-    return _completed(repo, quarantines(issue_store.live(repo), Selections(repo), repo.now(), repo.skip_only))
+    """Every upload and every read of the list asks for these, and few of them change in between."""
+    cache, select, skip_only, now = repo.db.cache(_Built, repo.id), Selections(repo), repo.skip_only, repo.now()
+    basis, built = cache.as_of
+    if basis != (select.version, skip_only):
+        cache.as_of = (select.version, skip_only), (built := {})
+    found: list[Quarantine] = []
+    for issue in issue_store.live(repo):
+        if (kept := built.get(issue.id)) is None or kept[0] is not issue:
+            kept = built[issue.id] = issue, _with_errors(repo, quarantines([issue], select, 0, skip_only))
+        found += kept[1] if issue.listing.terms.holds_at(now) else ()
+    return _with_breakages(repo, found)
 
 
 def quarantines_on(repo: Repo, wanted: Selection, kind: Kind = "tests") -> list[Quarantine]:
@@ -41,7 +59,7 @@ def quarantines_on(repo: Repo, wanted: Selection, kind: Kind = "tests") -> list[
     # A breakage of another parameter must not suspend the mute for the selected one.
     return [
         q._replace(broken={test: on for test, on in q.broken.items() if wanted.matches(test)}) if q.broken else q
-        for q in _completed(repo, found)
+        for q in _with_breakages(repo, _with_errors(repo, found))
     ]
 
 
@@ -83,22 +101,25 @@ class _ErrorsBeforeAMute:
     errors: dict[tuple[Selector, float, int], tuple[str, ...]] = field(default_factory=dict)
 
 
-def _completed(repo: Repo, found: list[Quarantine]) -> list[Quarantine]:
-    """Fills in each mute from trunk's history: its errors if it lists none, and if automatic, its broken tests."""
-    automatic = [i for q in found if q.terms == _SUSPENDED_WHEN_BROKEN for i in q.selection.tests]
-    broken = defaultdict(list)
-    for test_id, platform in verdicts.broken(repo.db, automatic) if automatic else ():
-        broken[test_id].append(platform)
+def _with_errors(repo: Repo, found: list[Quarantine]) -> list[Quarantine]:
+    """A mute that someone wrote on GitHub lists no errors. It is for those that its tests had failed with by then."""
     cached = repo.db.cache(_ErrorsBeforeAMute, repo.id).errors
 
-    def complete(mute: Quarantine) -> Quarantine:
-        tests, began = mute.selection.tests, mute.issue.disabled_at
-        if broken and mute.terms == _SUSPENDED_WHEN_BROKEN:
-            mute = mute._replace(broken={test: broken[i] for i, test in tests.items() if i in broken})
-        if mute.errors:
-            return mute
-        if (key := (mute.entry.selector, began, len(tests))) not in cached:
-            cached[key] = known_errors(repo, mute.selection, began)
-        return mute._replace(errors=cached[key])
+    def errors_of(mute: Quarantine) -> tuple[str, ...]:
+        if (key := (mute.entry.selector, mute.issue.disabled_at, len(mute.selection.tests))) not in cached:
+            cached[key] = known_errors(repo, mute.selection, mute.issue.disabled_at)
+        return cached[key]
 
-    return [complete(quarantine) if quarantine.terms.mode == "mute" else quarantine for quarantine in found]
+    return [q._replace(errors=errors_of(q)) if q.terms.mode == "mute" and not q.errors else q for q in found]
+
+
+def _with_breakages(repo: Repo, found: list[Quarantine]) -> list[Quarantine]:
+    """An automatic mute is suspended for each of its tests that is broken."""
+    automatic = {at: q for at, q in enumerate(found) if q.terms.automatic and q.terms == _SUSPENDED_WHEN_BROKEN}
+    broken = defaultdict(list)
+    for test_id, platform in verdicts.broken(repo.db, (i for q in automatic.values() for i in q.selection.tests)):
+        broken[test_id].append(platform)
+    for at, mute in automatic.items() if broken else ():
+        if own := {test: broken[i] for i, test in mute.selection.tests.items() if i in broken}:
+            found[at] = mute._replace(broken=own)
+    return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from math import inf
 
 from bot.core.context import Repo
@@ -56,7 +57,8 @@ class Selections:
     """Resolves selectors, given when each was written. An instance is valid only until the catalog next changes."""
 
     def __init__(self, repo: Repo) -> None:
-        self._repo, self._cached = repo, _cache(repo).selections
+        resolved = _cache(repo)
+        self._repo, self._cached, self.version = repo, resolved.selections, resolved.version
 
     def __call__(self, selector: Selector, written_at: float = inf) -> Selection:
         if (found := self._cached.get((selector, written_at))) is None:
@@ -83,6 +85,6 @@ def thread_of(repo: Repo, selectors: tuple[Selector, ...]) -> int | None:
 def tests_by_id(repo: Repo, test_ids: Iterable[int]) -> dict[int, Test]:
     """Returns the tests in the order of the given ids, leaving out unknown ids."""
     wanted, cached = list(test_ids), _cache(repo).tests
-    if missing := [test_id for test_id in wanted if test_id not in cached]:
+    if missing := list(filterfalse(cached.__contains__, wanted)):
         cached.update({row.id: row.test for row in catalog.by_ids(repo.db, repo.id, missing)})
     return {test_id: cached[test_id] for test_id in wanted if test_id in cached}

@@ -24,12 +24,14 @@ class Selection(NamedTuple):
     @property
     def meant(self) -> Mapping[int, Test]:
         """The test that the selector spells exactly, without its subtests. If there is none, all the matching tests."""
+        if len(self.tests) < 2:
+            return self.tests
         return {i: test for i, test in self.tests.items() if test.selector == cleaned(self.selector)} or self.tests
 
     @property
     def example(self) -> Test:
         """One of the tests in `meant`. If none is known, it is built from the selector, as a report would spell it."""
-        return next(iter(self.meant.values()), Test(*cleaned(self.selector)))
+        return next(iter(self.meant.values())) if self.tests else Test(*cleaned(self.selector))
 
     @property
     def keys(self) -> list[int]:

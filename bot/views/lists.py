@@ -1,7 +1,7 @@
 """`/flaky list`, `top`, `log` and `skips`, with their filters."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from bot.core import audit
@@ -59,11 +59,14 @@ class Filter:
     def admits(self, selection: Selection, platforms: Collection[str]) -> bool:
         if not self.on_platforms(platforms):
             return False
-        if self._wanted and not self._owners.is_owned_by(selection.example.file, platforms, self._wanted):
+        return not self.by_person or self.is_theirs(selection.keys, selection.example.file, platforms)
+
+    def is_theirs(self, keys: Iterable[int], file: str, platforms: Collection[str]) -> bool:
+        if self._wanted and not self._owners.is_owned_by(file, platforms, self._wanted):
             return False
-        if not self.mine or not self._my_keys.isdisjoint(selection.keys):
+        if not self.mine or not self._my_keys.isdisjoint(keys):
             return True
-        return bool(self._my_handles) and self._owners.is_owned_by(selection.example.file, platforms, self._my_handles)
+        return bool(self._my_handles) and self._owners.is_owned_by(file, platforms, self._my_handles)
 
 
 def disabled(repo: Repo, wanted: Filter) -> list[Quarantine]:
@@ -79,7 +82,7 @@ def costliest(repo: Repo, wanted: Filter) -> list[int]:
     if not wanted.by_person:
         return shown
     tests = selecting.tests_by_id(repo, shown)
-    return [i for i, test in tests.items() if wanted.admits(Selection.of(i, test), ranked[i].split(","))]
+    return [i for i, test in tests.items() if wanted.is_theirs([i], test.file, ranked[i].split(","))]
 
 
 def flaky_details(repo: Repo, test_id: int) -> tuple[Selector, Sequence[Verdict]]:

@@ -52,9 +52,8 @@ class Listed(NamedTuple):
         return applies(self.platforms, job_platforms) and not is_suspended(self.broken_on, job_platforms)
 
     def to_json(self) -> dict[str, Any]:
-        fields = self._asdict()
         ends = self.expires and datetime.fromtimestamp(self.expires, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-        return {**fields.pop("selector")._asdict(), **fields, "expires": ends}
+        return dict(zip(_KEYS, self.selector + self[1:]), expires=ends)
 
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> Listed:
@@ -75,6 +74,9 @@ class Listed(NamedTuple):
             rate=entry.get("rate"),
             **lists,
         )
+
+
+_KEYS = Selector._fields + Listed._fields[1:]
 
 
 class Ruling(NamedTuple):

@@ -24,6 +24,9 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     expires: float | None = None
     automatic: bool = False
 
+    def holds_at(self, now: float) -> bool:
+        return self.expires is None or self.expires > now
+
     def acts_like(self, other: "Terms") -> bool:
         return (self.mode, self.expires) == (other.mode, other.expires)
 

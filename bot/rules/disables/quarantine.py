@@ -1,6 +1,8 @@
 """A quarantine is one entry of an issue, while it is in force."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from itertools import accumulate
 from math import inf
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ from bot.rules.disables.issue import Issue
 from bot.rules.disables.listing import Entry, Terms, effective
 from bot.rules.selection import IN_FULL, Select, Selection
 from flakeward_ci.disabled import DisabledList, Listed, Ruling
-from flakeward_ci.identity import Selector, Test
+from flakeward_ci.identity import Selector, Test, family
 
 
 class Quarantine(NamedTuple):
@@ -37,10 +39,20 @@ class Quarantine(NamedTuple):
             *(self.entry.selector, selection.exact, self.entry.platforms, terms.mode, terms.expires),
             *(self.errors, self.broken_on if self.broken else (), issue.number, issue.github.url),
         )
-        entries = [whole, *(whole._replace(selector=other, exact=IN_FULL) for other in selection.respellings)]
-        # One broken parameter suspends the whole entry, so the others each get their own.
-        for test in selection.tests.values() if self.broken else ():
-            own = self._broken_among(other for other in self.broken if test.selector.matches(other, IN_FULL))
+        entries = [whole]
+        if selection.respellings:
+            entries += (whole._replace(selector=other, exact=IN_FULL) for other in selection.respellings)
+        return entries + self._unbroken(whole) if self.broken else entries
+
+    def _unbroken(self, whole: Listed) -> list[Listed]:
+        """One broken parameter suspends the whole entry, so the others each get their own."""
+        under: defaultdict[str, list[Test]] = defaultdict(list)
+        for test in self.broken:
+            for name in {family(test.name), *accumulate(test.name.split("/"), "{}/{}".format)}:
+                under[name].append(test)
+        entries = []
+        for test in self.selection.tests.values():
+            own = self._broken_among(other for other in under[test.name] if test.selector.matches(other, IN_FULL))
             if own != whole.broken_on:
                 entries.append(whole._replace(selector=test.selector, exact=IN_FULL, broken_on=own))
         return entries
@@ -57,7 +69,7 @@ def quarantines(issues: Iterable[Issue], select: Select, now: float = 0, skip_on
             issue.listing.errors,
         )
         for issue in issues
-        if issue.listing.terms.expires is None or issue.listing.terms.expires > now
+        if issue.listing.terms.holds_at(now)
         for entry in issue.listing.entries
     ]
 
