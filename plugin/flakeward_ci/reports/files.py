@@ -46,7 +46,7 @@ class NoReports(Refused):
 
 def read_paths(paths: Iterable[Path], command: Sequence[str] = ()) -> list[Report]:
     """Every report, or a refusal that names the first bad file: a job is stored whole or not at all."""
-    reader, named = _Reader(), folders_named(command)
+    reader, named = _Reader(), folders_named(command) if command else ()
     reports = []
     for path in paths:
         try:
@@ -65,18 +65,14 @@ def read_stream(name: str, stream: IO[bytes], most_bytes: int = 0) -> list[Repor
 
 
 def _on_disk(file: Path, named: tuple[Path, ...]) -> FindOrigin:
-    here = Path.cwd()
-    return lambda _, paths: discover(_root_of(here), (_resolved(here, file.parent), here, *named), paths)
+    root, starts = _surroundings(os.getcwd(), file.parts[:-1])  # noqa: PTH109 - a string is quicker to look up.
+    return lambda _, paths: discover(root, (*starts, *named), paths)
 
 
 @lru_cache(maxsize=1024)
-def _resolved(here: Path, folder: Path) -> Path:
-    return (here / folder).resolve()
-
-
-@lru_cache(maxsize=1)
-def _root_of(folder: Path) -> Path | None:
-    return find_root(folder, os.environ)
+def _surroundings(working_folder: str, report_folder: tuple[str, ...]) -> tuple[Path | None, tuple[Path, Path]]:
+    here = Path(working_folder)
+    return find_root(here, os.environ), (here.joinpath(*report_folder).resolve(), here)
 
 
 def packed_origins(reports: Iterable[Report]) -> str:
