@@ -69,7 +69,7 @@ class Recorder:
         platforms = repo.platforms.of_job(job.job, job.platforms)
         trunk = self.is_trunk(job)
         identity = job.commit, job.branch, job.job, job.run, job.attempt, platforms, job.pr, job.fork, job.isolated
-        fresh = [file for file in files if repo.is_first_time(identity, artifact, file.digest)]
+        fresh = [file for file in files if repo.is_first_time(identity, artifact, file.fingerprint)]
         if job.shield == "gate":
             reports.note_gate(self._db, repo.id, config_name(job.job))
         if not fresh:

@@ -70,6 +70,13 @@ def test_the_gate_takes_the_package_from_the_command_and_never_guesses(monorepo)
     assert afterwards.returncode == 1 and "may be from any of packages/a, packages/b" in afterwards.stdout
 
 
+def test_equal_reports_from_two_packages_are_both_kept(monorepo):
+    for package in "ab":
+        monorepo.write(f"packages/{package}/junit.xml", junit(failed(Test("test_parse", "tests.test_utils"))).decode())
+    assert monorepo.run(FLAKEWARD, "upload", "packages").returncode == 0
+    assert "fits 2 tests" in monorepo.world.say("/flaky status test_parse")
+
+
 def test_a_copy_without_git_is_still_told_apart_by_its_folder(monorepo):
     assert skips(monorepo) == []
     monorepo.world.say(f"/disable {IN_A}")

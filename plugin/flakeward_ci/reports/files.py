@@ -8,6 +8,7 @@ import lzma
 import os
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -76,7 +77,7 @@ def _surroundings(working_folder: str, report_folder: tuple[str, ...]) -> tuple[
 
 
 def packed_origins(reports: Iterable[Report]) -> str:
-    return json.dumps({report.digest.hex(): report.origin[:2] for report in reports})
+    return json.dumps([(report.digest.hex(), *report.origin[:2]) for report in reports])
 
 
 def _as_text(path: object) -> str:
@@ -86,8 +87,10 @@ def _as_text(path: object) -> str:
 def _as_packed(archive: zipfile.ZipFile) -> FindOrigin:
     with archive.open(ORIGINS) as member:
         packed = json.loads(member.read(limits.TAG_BYTES))
-    origins = {digest: Origin(_as_text(root), _as_text(folder)) for digest, (root, folder) in dict(packed).items()}
-    return lambda digest, _: origins.get(digest.hex(), Origin())
+    origins: defaultdict[str, list[Origin]] = defaultdict(list)  # Two packages' reports can be equal, byte for byte.
+    for digest, root, folder in packed:
+        origins[digest].append(Origin(_as_text(root), _as_text(folder)))
+    return lambda digest, _: (origins[digest.hex()] or [Origin()]).pop()
 
 
 def report_files(folder: Path) -> list[Path]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..identity import Test
 from ..origin import Origin
+from ..spelling import is_absolute
 
 
 class Suite(NamedTuple):
@@ -67,6 +68,12 @@ class Report:
     counts: Counts = field(default_factory=Counts)
     seconds: float = 0
     repeats: int = 1  # Among the tests that appear more than once, the lowest number of appearances.
+
+    @property
+    def fingerprint(self) -> bytes:
+        """Equal for a report that is sent twice, but not for equal reports from two packages."""
+        folder = self.origin.folder
+        return self.digest + (b"" if folder == "." or is_absolute(folder) else folder.encode(errors="replace"))
 
 
 def total(reports: Iterable[Report]) -> Counts:
