@@ -65,11 +65,12 @@ def explanation(issue: Issue, change: Change | None, evidence: Evidence | None, 
 
 def _evidence(evidence: Evidence, one_of_several: bool) -> list[str]:
     test = evidence.test
-    subject = code(words.brief(test)[:300]) if one_of_several else "it"
+    subject = code(words.brief(test)[:300]) if one_of_several else "it" if test.name else "one or more of them"
     if not evidence.examples:
+        spared = f"{subject} has not" if test.name else "none of them has"
         counts = f"with {words.count(evidence.successes, 'success', 'successes')}"
         return [
-            f"In the last {evidence.days} days {subject} has not failed on trunk, {counts}.",
+            f"In the last {evidence.days} days {spared} failed on trunk, {counts}.",
             *_reproduce(evidence.reproduce),
         ]
     latest = next((example.url for example in evidence.examples if example.url), "")
@@ -80,7 +81,7 @@ def _evidence(evidence: Evidence, one_of_several: bool) -> list[str]:
         f"{words.count(evidence.successes, 'success', 'successes')}.{log}",
         "\n".join(["**Recent examples**", *map(_example, evidence.examples[:5])]),
         "**A green job may hide this failure**, because a test that is retried or muted does not turn CI red. "
-        f"Open a log above, expand its test step, and search for {code(words.brief(test)[:300])}.",
+        f"Open a log above, expand its test step, and search for {code((test.name or test.suite or test.file)[:300])}.",
         *([f"**Sample error**\n{code_block(evidence.error)}"] if evidence.error else []),
         *_reproduce(evidence.reproduce),
     ]

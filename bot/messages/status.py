@@ -86,11 +86,11 @@ class Status(NamedTuple):
 
 def several(facts: Several) -> Message:
     held = [line("• ", words.name(q.entry.selector), " is ", words.quarantine(q)) for q in facts.quarantines[:8]]
+    tests = words.count(facts.total, "test")
     return message(
         line(
             Code(words.brief(facts.selector)),
-            f" fits {words.count(facts.total, 'test')}.",
-            " Which one?" * bool(facts.total),
+            f" fits {tests}. Which one?" if facts.selector.name else f" holds {tests}.",
         ),
         held or line("None of them is disabled."),
         words.more(len(facts.quarantines), 8),

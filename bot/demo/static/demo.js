@@ -77,7 +77,7 @@ function drawModal(view) {
 }
 
 function drawDisabled(tests) {
-  const items = tests.map((test) => make("li", {}, make("code", {}, test.name), ` ${test.mode}`));
+  const items = tests.map((test) => make("li", {}, make("code", {}, test.name || `all of ${test.suite || test.file}`), ` ${test.mode}`));
   byId("disabled").replaceChildren(...(items.length ? items : [make("li", {}, "Nothing is disabled.")]));
 }
 
