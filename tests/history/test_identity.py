@@ -242,4 +242,4 @@ def test_one_tests_recovery_does_not_end_a_mute_that_covers_a_namesake_too(world
             world.ci(passed(LEAK), passed(twin) if number % 4 else flaked(twin))
     world.advance(5 * MINUTE)
     assert "healthy" in world.say(f"/flaky status {LEAK.file}::{LEAK.suite}::{LEAK.name}")
-    assert LEAK.name in world.disabled()
+    assert LEAK.name in world.disabled() and "enabled" not in world.say("/flaky log")

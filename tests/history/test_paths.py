@@ -65,9 +65,10 @@ def test_the_gate_takes_the_package_from_the_command_and_never_guesses(monorepo)
 
     gate("a")
     monorepo.world.say(f"/disable {IN_A}")
-    assert (gate("a", FAIL="1").returncode, gate("b", FAIL="1").returncode) == (0, 1)
+    monorepo.pytest("-p", "no:flakeward", "packages/b", "--junitxml=junit.xml", FAIL="1")
     afterwards = gate("b", "--exit-code", "1")
     assert afterwards.returncode == 1 and "may be from any of packages/a, packages/b" in afterwards.stdout
+    assert (gate("a", FAIL="1").returncode, gate("b", FAIL="1").returncode) == (0, 1)
 
 
 def test_equal_reports_from_two_packages_are_both_kept(monorepo):
