@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.rules.verdicts.evidence import same_error
 from flakeward_ci.errors import SIGNATURE_LENGTH
 from flakeward_ci.likeness import alike, is_known
 
@@ -143,3 +144,8 @@ def test_likeness_is_symmetric_and_needs_two_errors_to_learn_from(first, second,
     seen = [first, second, *others]
     assert alike(first, second, seen) == alike(second, first, seen[::-1])
     assert is_known(first, [second]) == (first == second)
+
+
+@pytest.mark.parametrize(("first", "second"), [("", PORT), (PORT, "")])
+def test_a_failed_try_with_no_text_may_have_been_any_error(first, second):
+    assert same_error(first, second)
