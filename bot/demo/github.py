@@ -163,5 +163,5 @@ class FakeGitHub(StandIn):
     def _permission(self, repo: FakeRepo, login: str) -> Json:
         if login == "ghost" or login.endswith("[bot]"):
             refuse(404, f"{login} is not a user")
-        level = "write" if login in repo.writers else "read"
+        level = "admin" if login in repo.admins else "write" if login in repo.writers else "read"
         return {"permission": level, "role_name": level, "user": shapes.user(self.api, login) | {"role_name": level}}

@@ -39,6 +39,7 @@ class FakeRepo:
     notify: Callable[[str, Json], None]
     default_branch: str = "main"
     writers: set[str] = field(default_factory=set)
+    admins: set[str] = field(default_factory=set)
     all_issues: dict[int, FakeIssue] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
     has_issues: bool = True

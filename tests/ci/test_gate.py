@@ -210,6 +210,13 @@ def test_oidc_claims_decide_the_repository_and_the_branch(make_world, cli, tmp_p
     assert "403" in upload(repository_id="99") and "403" in upload(repository="fork/engine", repository_id="99")
     for invalid in ({"aud": "other"}, {"exp": 1}, {"iss": "https://issuer.example"}):
         assert "401" in upload(**invalid)
+    issuer.claims = {"run_id": "77"}
+    genuine = {"Authorization": f"Bearer {issuer.token()}"}
+    claimed = {"commit": "b" * 40, "run": "6"}
+    world.http.post(f"{world.url}/api/reports", params=claimed, content=junit(failed(LEAK)), headers=genuine)
+    assert "As of commit aaaaaaaa" in world.say("/flaky why run 77")
+    for repo, status in (("ACME/engine", 200), ("acme/other", 403)):
+        assert world.http.get(f"{world.url}/api/disabled?repo={repo}", headers=genuine).status_code == status
     forged = {"Authorization": f"Bearer {issuer.token(rsa.generate_private_key(65537, 2048))}"}
     assert world.http.get(f"{world.url}/api/disabled", headers=forged).status_code == 401
     world.github.exchanges.clear()  # The issuer is not part of GitHub's API.

@@ -343,3 +343,9 @@ def test_several_repositories_stay_apart(stopped):
     }
     assert len(other.issues) == len(world.channel("C0WEB")) == 1
     assert "Say which repository" in world.get_list().json()["error"]
+
+
+def test_an_admins_issue_counts_like_a_writers(world):
+    world.repo.admins.add("owner")
+    world.file_issue(f"DISABLED {LEAK.label}", author="owner")
+    assert list(world.disabled()) == [LEAK.name]

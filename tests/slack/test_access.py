@@ -14,6 +14,7 @@ import pytest
 from bot.demo import github, people
 from bot.demo.stage import CI_TOKEN, USER
 from bot.demo.standin import Fault
+from bot.rules.durations import MINUTE
 from bot.slack.listeners import MOST_UNANSWERED
 from flakeward_ci.secrets import mask
 from tests.support.reports import LEAK, flaked, junit, passed
@@ -64,6 +65,25 @@ def test_a_guest_can_read_nothing_by_any_door(world):
     assert world.user("U0GUEST").search("test", "leak") == [] != world.user().search("test", "leak")
     assert "Only full members" in world.home("U0GUEST")
     assert "Only full members" in world.press(world.say("/flaky top"), "Status", user="U0GUEST")
+
+
+@pytest.mark.parametrize("flag", ["is_restricted", "is_ultra_restricted", "is_stranger", "deleted"])
+def test_someone_who_stops_being_a_full_member_is_soon_refused(world, flag):
+    assert "Nothing is disabled" in world.say("/flaky list")
+    world.slack.users[USER][flag] = True
+    world.advance(6 * MINUTE)
+    assert "Only full members" in world.say("/flaky list")
+
+
+def test_only_the_allowed_groups_count_and_someone_who_leaves_one_is_soon_refused(world):
+    oncall, other = {"id": "S1", "handle": "OnCall", "users": [USER]}, {"id": "S2", "handle": "all", "users": [USER]}
+    world.slack.groups = [oncall, other]
+    for name in ("@oncall", "S1"):
+        world.start(f'allowed_groups = ["{name}"]')
+        assert "paused" in world.say("/flaky pause") and "resumed" in world.say("/flaky resume")
+    oncall["users"] = []
+    world.advance(6 * MINUTE)
+    assert "Only members of @OnCall" in world.say("/flaky pause")
 
 
 def test_one_person_cannot_flood_the_outbox(world):
