@@ -64,6 +64,7 @@ class FakeSlack(StandIn):
         self.token = BOT_TOKEN
         self.users: dict[str, Json] = {}
         self.groups: list[Json] = []
+        self.enterprise: Json = {}  # What auth.test adds on Enterprise Grid.
         self.channels: dict[str, Json] = {}
         self.chats: list[Chat] = []
         self.modals: dict[str, Json] = {}
@@ -142,7 +143,13 @@ class FakeSlack(StandIn):
         return {key: items[start : start + _PAGE], "response_metadata": {"next_cursor": onward}}
 
     def _auth_test(self, _: Json) -> Json:
-        return {"team_id": TEAM, "team": "demo", "user": "flakeward", "user_id": "U0BOT", "bot_id": "B0BOT"}
+        return {
+            "team_id": TEAM,
+            "team": "demo",
+            "user": "flakeward",
+            "user_id": "U0BOT",
+            "bot_id": "B0BOT",
+        } | self.enterprise
 
     def _apps_connections_open(self, _: Json) -> Json:
         return {"url": self.socket_url}

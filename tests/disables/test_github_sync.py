@@ -349,3 +349,13 @@ def test_an_admins_issue_counts_like_a_writers(world):
     world.repo.admins.add("owner")
     world.file_issue(f"DISABLED {LEAK.label}", author="owner")
     assert list(world.disabled()) == [LEAK.name]
+
+
+def test_an_edit_is_checked_against_the_authors_rights_at_that_time(world):
+    world.repo.writers.add("leaver")
+    issue = world.file_issue(f"DISABLED {LEAK.label}", "Platforms: rocm", author="leaver")
+    world.repo.writers.remove("leaver")
+    world.advance(HOUR)
+    assert world.disabled() == {LEAK.name: ["rocm"]}
+    world.edit_issue(issue.number, body="Platforms: all")
+    assert world.disabled() == {}

@@ -86,6 +86,22 @@ def test_only_the_allowed_groups_count_and_someone_who_leaves_one_is_soon_refuse
     assert "Only members of @OnCall" in world.say("/flaky pause")
 
 
+@pytest.mark.parametrize(
+    ("enterprise", "answer"), [("E0OURS", "Nothing is disabled"), ("E0THEIRS", "Only full members")]
+)
+def test_another_workspace_counts_only_within_our_enterprise(stopped, enterprise, answer):
+    stopped.slack.enterprise = {"enterprise_id": "E0OURS"}
+    world = stopped.start()
+    world.slack.add_user("U0AFAR", "afar", team_id="T0ELSE", enterprise_user={"enterprise_id": enterprise})
+    assert answer in world.say("/flaky list", user="U0AFAR", team="T0ELSE")
+
+
+def test_the_token_counts_only_as_a_bearer_token(world):
+    assert (
+        world.http.get(f"{world.url}/api/disabled", headers={"Authorization": f"Basic {CI_TOKEN}"}).status_code == 401
+    )
+
+
 def test_one_person_cannot_flood_the_outbox(world):
     world.slack.faults.append(Fault("users.info", times=999))
     for _ in range(MOST_UNANSWERED + 1):
