@@ -1,7 +1,7 @@
 """Stored reports and their failures."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from storage.database import EACH, Store, each
@@ -192,6 +192,11 @@ def never_passed_in(db: Store, report_ids: Iterable[int | None]) -> list[Failure
 def failed_among(db: Store, test_ids: Iterable[int]) -> list[int]:
     sql = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM failures WHERE test_id = value)"
     return db.column(sql, each(test_ids))
+
+
+def failed_first(db: Store, test_ids: Collection[int]) -> list[int]:
+    """Returns all the ids, with those that have ever failed in front, for callers that can look at only some."""
+    return list(dict.fromkeys([*failed_among(db, test_ids), *test_ids]))
 
 
 def sightings(db: Store, test_id: int, since: float, limit: int, trunk: bool) -> list[Sighting]:

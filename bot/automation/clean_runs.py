@@ -47,18 +47,16 @@ class CleanRuns:
     def progress(self, quarantine: Quarantine) -> Progress:
         """Returns the progress of the parameter and listed platform that have the fewest passes."""
         isolated = quarantine.terms.mode == "skip"
-        stored = trunk.stored_verdicts(self._repo, quarantine.selection.tests)
-        needs = [verdict.passes_needed for verdicts in stored.values() for verdict in verdicts if verdict.flakes]
+        stored = trunk.all_verdicts(self._repo, quarantine.selection.tests)
+        needs = [verdict.passes_needed for verdict in stored if verdict.flakes]
         # Passes in isolation prove little, so a known high rate does not lower the number.
         needed = max([*needs, recovery.PASSES_WITHOUT_RATE // (2 if isolated else 1)])
         return Progress(quarantine, min(self._counts(quarantine, isolated, needed), default=0), needed, isolated)
 
     def _counts(self, quarantine: Quarantine, isolated: bool, needed: int) -> Iterator[int]:
         """Yields the passes of each test on each platform. In a large class, it stops early once a test falls short."""
-        tests = quarantine.selection.tests
-        failed_first = dict.fromkeys([*reports.failed_among(self._repo.db, tests), *tests])
         scopes, short = listing.each_alone(quarantine.entry.platforms), False
-        for position, test_id in enumerate(failed_first):
+        for position, test_id in enumerate(reports.failed_first(self._repo.db, quarantine.selection.tests)):
             if short and position >= _ALWAYS_COUNTED:
                 return
             for scope in scopes:

@@ -1,7 +1,7 @@
 """Notices that a disabled test has moved to another file, and carries its disable and its history over if asked."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from pyroaring import BitMap
@@ -56,6 +56,14 @@ def _run_before(repo: Repo, commit: str) -> BitMap:
     return BitMap().union(*sets.load(repo.db, set_ids).values())
 
 
+def _set_ids(stored: Iterable[ReportRow]) -> set[int]:
+    return {set_id for report in stored for set_id in (report.ran, report.skipped)}
+
+
+def _union(repo: Repo, set_ids: Iterable[int]) -> BitMap:
+    return BitMap().union(*(sets.get(repo.db, set_id) for set_id in set_ids))
+
+
 def _differences(repo: Repo, config: Configuration) -> Iterator[tuple[ReportRow, BitMap, BitMap]]:
     """For each recent commit in which some tests vanished and others appeared, yields a report and both sets."""
     latest = rounds.latest(repo.db, config.id, 0, _ROUNDS_COMPARED)
@@ -65,9 +73,9 @@ def _differences(repo: Repo, config: Configuration) -> Iterator[tuple[ReportRow,
     for (_, before), (commit, after) in pairwise(by_commit.items()):
         # Until all of a commit's shards have reported, a missing test may be in a shard that is still to come.
         complete = len(after) >= len(before) or commit != latest[-1][1]
-        set_ids = [{set_id for r in group for set_id in (r.ran, r.skipped)} for group in (before, after)]
+        set_ids = _set_ids(before), _set_ids(after)
         if complete and set_ids[0] != set_ids[1] and repo.is_first_time("compared", config.id, commit, len(after)):
-            old, new = (BitMap().union(*(sets.get(repo.db, set_id) for set_id in ids)) for ids in set_ids)
+            old, new = (_union(repo, ids) for ids in set_ids)
             if (vanished := old - new) and (appeared := new - old):
                 yield after[-1], vanished, appeared
 
@@ -77,12 +85,8 @@ def _latest_tests(repo: Repo, since_commit: str) -> BitMap:
     since, found = rounds.commit_time(repo.db, repo.id, since_commit) or 0, BitMap()
     for config_id in reports.configs(repo.db, repo.id):
         for commit_at, commit, *_ in rounds.latest(repo.db, config_id, since, 1):
-            newest = (
-                report for report in reports.on_trunk(repo.db, repo.id, config_id, commit_at) if report.sha == commit
-            )
-            found = found.union(
-                BitMap(), *(sets.get(repo.db, i) for report in newest for i in (report.ran, report.skipped))
-            )
+            stored = reports.on_trunk(repo.db, repo.id, config_id, commit_at)
+            found |= _union(repo, _set_ids(report for report in stored if report.sha == commit))
     return found
 
 

@@ -36,8 +36,8 @@ def title_and_body(repo: Repo, issue: Issue) -> tuple[str, str]:
 
 
 def _evidence(repo: Repo, test: Selector, platforms: set[str]) -> say.Evidence | None:
-    tests = selected(repo, test).tests
-    ids = list(dict.fromkeys([*reports.failed_among(repo.db, tests), *tests]))[:50]
+    selection = selected(repo, test)
+    ids = reports.failed_first(repo.db, selection.tests)[:50]
     if not ids:
         return None
     since = repo.now() - _WINDOW_DAYS * DAY
@@ -48,7 +48,7 @@ def _evidence(repo: Repo, test: Selector, platforms: set[str]) -> say.Evidence |
     runs = sum(config.runs_between(since) for i in ids for config in histories.in_configs(i, configs.values()))
     return say.Evidence(
         test,
-        reproduce_command(selected(repo, test)),
+        reproduce_command(selection),
         _WINDOW_DAYS,
         workflows=len({sighting.run or sighting.sha for sighting in failed}),
         failures=sum(sighting.tries for sighting in failed),

@@ -41,9 +41,7 @@ def publish(github: GitHub, repo: Repo) -> None:
             if issue.changed_at > repo.state.published_at:
                 posts.refresh(repo, issue.notice)
         with repo.changing_state() as state:
-            state.published_digest = digest
-        with repo.changing_state() as state:
-            state.published_at = as_of
+            state.published_digest, state.published_at = digest, as_of
 
 
 def _commit(github: GitHub, repo: Repo, branch: str, files: dict[str, str]) -> None:

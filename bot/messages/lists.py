@@ -1,5 +1,6 @@
 """Paged lists: what is disabled, what costs most, and what was changed."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -55,10 +56,11 @@ def quarantine_row(quarantine: Quarantine, with_file: bool = False) -> list[Part
 
 
 def disabled(quarantines: Sequence[Quarantine], page: Page) -> Message:
+    # Two selectors with one name and suite differ only in their file.
+    files = Counter(selector[:2] for selector in {quarantine.entry.selector for quarantine in quarantines})
+
     def show(quarantine: Quarantine) -> list[Part | None]:
-        mine = quarantine.entry.selector
-        files = {other.entry.selector.file for other in quarantines if other.entry.selector[:2] == mine[:2]}
-        return quarantine_row(quarantine, with_file=len(files) > 1)
+        return quarantine_row(quarantine, with_file=files[quarantine.entry.selector[:2]] > 1)
 
     return paged(f"{len(quarantines):,} disabled", "Nothing is disabled.", quarantines, show, page)
 

@@ -7,13 +7,13 @@ from bot.messages import words
 from bot.messages.parts import Button, Code, Line, Message, Note, buttons, line, message
 from bot.rules.commands.intents import CarryOver, Move
 from bot.rules.disables.quarantine import Quarantine
-from flakeward_ci.identity import Selector, dotted, last_part
+from flakeward_ci.identity import Selector, module_of
 
 _SHOWN = 8
 
 
 def _place(selector: Selector) -> str:
-    suite = "" if selector.suite == last_part(dotted(selector.file)) else selector.suite
+    suite = "" if selector.suite == module_of(selector.file) else selector.suite
     return Selector("", suite, selector.file).label if selector.file else suite
 
 

@@ -11,7 +11,7 @@ from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY, HOUR, MINUTE
 from bot.rules.verdicts.odds import interval
 from bot.rules.verdicts.verdict import Verdict
-from flakeward_ci.identity import Selector, dotted, last_part
+from flakeward_ci.identity import Selector, module_of
 
 ICONS = {"healthy": "🟢", "flaky": "🟡", "broken": "🔴", "unknown": "⚪"}
 
@@ -73,7 +73,7 @@ def name(test: Selector, with_file: bool = False) -> list[Span]:
     if not test.name:
         return ["every test in ", Code(test.label if test.file else test.suite)]
     place = [part for part in (test.suite if test.suite != test.name else "", with_file and test.file) if part]
-    if test.file and test.suite == last_part(dotted(test.file)):  # A test with no class has its module as its suite.
+    if test.file and test.suite == module_of(test.file):  # A test with no class has its module as its suite.
         place = [test.file]
     return [Code(test.name), f" ({', '.join(place)})" if place else ""]
 

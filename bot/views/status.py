@@ -81,7 +81,7 @@ def status(repo: Repo, selector: Selector) -> say.Status | say.Several:
 def _worst_first(repo: Repo, selection: Selection) -> list[Test]:
     """Returns a sample of the selected tests, those that have failed first, because a class may hold thousands."""
     tests = selection.meant
-    return [tests[i] for i in dict.fromkeys([*reports.failed_among(repo.db, tests), *tests])][:_MEMBERS_COMPARED]
+    return [tests[i] for i in reports.failed_first(repo.db, tests)[:_MEMBERS_COMPARED]]
 
 
 def _outlook(

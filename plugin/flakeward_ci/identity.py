@@ -139,6 +139,11 @@ def last_part(suite: str) -> str:
     return suite.rpartition(".")[2]
 
 
+def module_of(file: str) -> str:
+    """Returns the module's own name, which is the suite of a Python test that has no class."""
+    return last_part(dotted(file))
+
+
 def dotted(file: str) -> str:
     return file.removesuffix(".py").replace("/", ".")
 

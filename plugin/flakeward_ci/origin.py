@@ -6,7 +6,7 @@ import posixpath
 from typing import NamedTuple
 
 from .identity import Test
-from .spelling import is_absolute, is_file_name, with_slashes
+from .spelling import is_absolute, path_of, with_slashes
 
 FOLDER_PROPERTY = "flakeward.folder"  # The JUnit property that holds `Origin.folder`.
 
@@ -25,8 +25,7 @@ class Origin(NamedTuple):
 
     def root_test(self, test: Test) -> Test:
         """The test of a runner that ran here, with all that is known of its path."""
-        path = test.file or (test.suite if is_file_name(test.suite) else "")
-        if rooted := self.from_root(path):
+        if rooted := self.from_root(path_of(test.suite, test.file)):
             return test._replace(file=rooted, local="" if rooted == test.file else test.file)
         return test._replace(local=self.as_absolute(test.file))
 

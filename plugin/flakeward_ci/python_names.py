@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .identity import Test, dotted, last_part
+from .identity import Test, dotted, module_of
 from .spelling import clean_name, clean_path
 
 _TEST_MODULE = re.compile(r"test_[\w-]*")
@@ -48,4 +48,4 @@ def from_node_id(node_id: str) -> Test:
     file = clean_path(path)
     if file and not file.endswith(".py"):
         classes = [dotted(file), *classes]
-    return Test(clean_name(name), ".".join(classes) or last_part(dotted(file)), file)
+    return Test(clean_name(name), ".".join(classes) or module_of(file), file)

@@ -29,6 +29,11 @@ def is_file_name(text: str) -> bool:
     return bool(_FILE_NAME.search(text))
 
 
+def path_of(suite: str, file: str) -> str:
+    """Returns a suite's file. Vitest and Playwright report no file, but name the suite after it."""
+    return file or (suite if is_file_name(suite) else "")
+
+
 def is_absolute(path: str) -> bool:
     return bool(_ABSOLUTE.match(path))
 

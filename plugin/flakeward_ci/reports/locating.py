@@ -8,7 +8,7 @@ from itertools import islice
 
 from ..origin import Origin
 from ..python_names import is_python, locate_python
-from ..spelling import clean_path, clean_suite, in_checkout, is_absolute, is_file_name, with_slashes
+from ..spelling import clean_path, clean_suite, in_checkout, is_absolute, path_of, with_slashes
 from .results import Suite
 from .scan import Document, Group, SuiteElement
 
@@ -27,12 +27,13 @@ def some_paths(document: Document) -> tuple[str, ...]:
     """A few of the files that the report names, from which `checkout.discover` can tell where it ran."""
     groups = islice(((element, group) for element in document.suites for group in element.names), _SAMPLED_GROUPS)
     suites = (locate(document, *pair, Origin())[0] for pair in groups)
-    return tuple({path: None for suite in suites if not suite.rooted and (path := suite.local or _path_of(suite))})
-
-
-def _path_of(suite: Suite) -> str:
-    """Returns the suite's file. Vitest and Playwright report no file, but name the suite after it."""
-    return suite.file or (suite.name if is_file_name(suite.name) else "")
+    return tuple(
+        {
+            path: None
+            for suite in suites
+            if not suite.rooted and (path := suite.local or path_of(suite.name, suite.file))
+        }
+    )
 
 
 @lru_cache(maxsize=65536)
@@ -44,7 +45,7 @@ def _locate(classname: str, given: str, suite_name: str, by_pytest: bool, origin
         name, given = clean_suite(classname or _TIMESTAMP.sub("", suite_name) or "tests", given)
         file = clean_path(given)
     absolute = given if is_absolute(given) and file == clean_path(given) else ""
-    rooted = origin.from_root(absolute or _path_of(Suite(name, file))) or in_checkout(absolute)
+    rooted = origin.from_root(absolute or path_of(name, file)) or in_checkout(absolute)
     suite = (
         Suite(name, rooted, "" if rooted == file else file, True)
         if rooted
