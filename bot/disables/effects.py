@@ -12,6 +12,7 @@ from bot.messages.parts import Part
 from bot.rules.disables.changes import FLAKEWARD, Change
 from bot.rules.disables.quarantine import Quarantine, in_force
 from bot.rules.selection import Selection
+from flakeward_ci.identity import Selector
 
 
 def effects(repo: Repo, change: Change) -> list[Part]:
@@ -36,10 +37,17 @@ def effects(repo: Repo, change: Change) -> list[Part]:
         parts += _reach(repo, selection, change, quarantines)
         parts += [say.muted_for(())] * any(q.terms.mode == "mute" and not q.errors for q in quarantines)
     if change.action == "enable":
-        lifted = (selected(repo, edit.selector).tests for _, edit in change.steps)
-        others = {test.selector: None for tests in lifted for i, test in tests.items() if i not in selection.tests}
-        parts += filter(None, say.also_enabled(list(others)) if others else ())
+        others = _also_enabled(repo, selection, change)
+        parts += filter(None, say.also_enabled(others) if others else ())
     return parts + unread
+
+
+def _also_enabled(repo: Repo, selection: Selection, change: Change) -> list[Selector]:
+    """Returns the other tests that the edited issues covered, unless a further issue still disables them."""
+    edited = {issue_id for issue_id, _ in change.steps}
+    lifted = {i: test for _, edit in change.steps for i, test in selected(repo, edit.selector).tests.items()}
+    others = (Selection.of(i, test) for i, test in lifted.items() if i not in selection.tests)
+    return [s.selector for s in others if all(q.issue.id in edited for q in lookup.quarantines_on(repo, s))]
 
 
 def _covering(quarantines: Sequence[Quarantine], selection: Selection) -> list[Quarantine]:

@@ -243,3 +243,12 @@ def test_one_tests_recovery_does_not_end_a_mute_that_covers_a_namesake_too(world
     world.advance(5 * MINUTE)
     assert "healthy" in world.say(f"/flaky status {LEAK.file}::{LEAK.suite}::{LEAK.name}")
     assert LEAK.name in world.disabled() and "enabled" not in world.say("/flaky log")
+
+
+def test_a_namesake_that_another_issue_still_disables_is_not_called_enabled(world):
+    twin = LEAK._replace(file="test/test_twin.py")
+    world.ci(passed(LEAK), passed(twin))
+    world.say(f"/disable {twin.file}::{twin.suite}::{twin.name}")
+    world.file_issue(f"DISABLED {LEAK.label}", "Mode: mute")
+    answer = world.say(f"/enable {LEAK.file}::{LEAK.suite}::{LEAK.name}")
+    assert "It runs on all platforms" in answer and "enabled too" not in answer
