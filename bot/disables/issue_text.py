@@ -13,8 +13,7 @@ from bot.rules.disables import pytorch
 from bot.rules.disables.issue import Issue
 from bot.rules.durations import DAY
 from bot.rules.issue_format import writing
-from bot.rules.selection import IN_FULL
-from flakeward_ci.identity import Selector
+from flakeward_ci.identity import IN_FULL, Selector
 from storage import reports, words
 
 _WINDOW_DAYS = 14

@@ -4,10 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from flakeward_ci.identity import Selector, Test, cleaned, family, place, stand_in_id, stem, stems
+from flakeward_ci.identity import IN_FULL, Selector, Test, cleaned, family, place, stand_in_id, stem, stems
 from flakeward_ci.spelling import is_absolute
-
-IN_FULL = ("suite", "file")
 
 
 class Selection(NamedTuple):

@@ -16,6 +16,13 @@ from typing import NamedTuple
 from .spelling import clean_name, clean_path, clean_suite, is_absolute, is_file_name
 
 COLLECTION = "(collection)"  # The plugin's name for a file that fails to load, which no disable excuses.
+SET_UP = "(set-up)"  # The name given to a failure that a runner reports for a class, with no name.
+IN_FULL = ("suite", "file")  # See `Selector.matches`.
+_SET_UP_NAMES = re.compile(
+    r"(?:\(set-up\)|initializationError|executionError|classMethod|TestMain|(?:setUp|tearDown)(?:Class|Module)\b.*)$"
+    r'|(?:.* )?"(?:before|after) (?:each|all)" hook\b'
+)
+_HOOK_FOR = re.compile(r'" hook(?:: .*?)? for "(.*)"$')
 _GO_SUBTEST = re.compile(r"((?:Test|Benchmark|Fuzz|Example)\w*)/")
 # Go writes a space as "_", so these show a slash inside one subtest's name, as in "GET /v1".
 _OWN_SLASH = re.compile(r"[_/]/")
@@ -99,6 +106,16 @@ def stand_in_id(name: str) -> int:
 
 def is_subtest(name: str, parent: str) -> bool:
     return name.startswith(f"{parent}/") and bool(_GO_SUBTEST.match(name)) and not _OWN_SLASH.search(parent)
+
+
+def is_set_up(name: str) -> bool:
+    """Whether a runner uses this name for a failure in set-up or teardown, which it never reports as a pass."""
+    return bool(_SET_UP_NAMES.match(name))
+
+
+def suites_set_up_by(set_up: Test) -> set[str]:
+    """The suites, in the same file, whose tests show that this set-up ran. Mocha's suite is the test's own title."""
+    return {set_up.suite, *_HOOK_FOR.findall(set_up.name)}
 
 
 def _paths(test: Test, file: str, exact: Collection[str]) -> list[str]:

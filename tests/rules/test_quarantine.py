@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from bot.rules.disables import receipts
 from bot.rules.disables.listing import Terms
 from bot.rules.disables.quarantine import in_force, quarantines, ruling_on
-from bot.rules.selection import IN_FULL
 from bot.rules.verdicts.blame import EXCUSED, Trunk, blame
 from flakeward_ci.disabled import Ruling
+from flakeward_ci.identity import IN_FULL
 from tests.rules.disables import AUTOMATIC, MUTE, SKIP, among, entry, issue, quarantined, ran
 from tests.rules.histories import ERROR, NOW, SECOND_ERROR, quarantine, verdict
 

@@ -7,8 +7,8 @@ import pytest
 
 from bot.rules.moves import moves_of
 from bot.rules.recognition import closeness, fullness, may_be_same
-from bot.rules.selection import IN_FULL, Selection
-from flakeward_ci.identity import Selector, Test, stand_in_id
+from bot.rules.selection import Selection
+from flakeward_ci.identity import IN_FULL, Selector, Test, stand_in_id
 from flakeward_ci.reports.results import Suite
 from tests.rules.disables import among, issue, quarantined, ran, selector
 from tests.rules.histories import NOW

@@ -10,9 +10,9 @@ from pyroaring import AbstractBitMap
 
 from bot.rules.disables.issue import Issue
 from bot.rules.disables.listing import Entry, Terms, effective
-from bot.rules.selection import IN_FULL, Select, Selection
+from bot.rules.selection import Select, Selection
 from flakeward_ci.disabled import DisabledList, Listed, Ruling
-from flakeward_ci.identity import Selector, Test, family
+from flakeward_ci.identity import IN_FULL, Selector, Test, family
 
 
 class Quarantine(NamedTuple):

@@ -37,6 +37,14 @@ class Failure:
     packed_detail: bytes = zlib.compress(b"")
     seconds: float = 0
     passed_prefixes: tuple[str, ...] = ()  # Tests that passed, and whose name is this one's up to a slash.
+    # Whether only a second case of the same name says that it passed. That case may be another test.
+    passed_by_name: bool = False
+    further_signatures: tuple[str, ...] = ()  # If its last failed try had several errors, those after the first.
+
+    @property
+    def detail(self) -> str:
+        """The text of every error of its last failed try."""
+        return zlib.decompress(self.packed_detail).decode()
 
     @property
     def test(self) -> Test:
@@ -68,6 +76,9 @@ class Report:
     counts: Counts = field(default_factory=Counts)
     seconds: float = 0
     repeats: int = 1  # Among the tests that appear more than once, the lowest number of appearances.
+    started: float = 0  # When its tests began, if it says so.
+    # What shows that it lacks some results, each as the end of a sentence that starts "A report ".
+    gaps: list[str] = field(default_factory=list)
 
     @property
     def fingerprint(self) -> bytes:
