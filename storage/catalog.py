@@ -106,6 +106,16 @@ def former_ids(db: Store, test_id: int) -> list[int]:
     return db.column("SELECT id FROM former_ids WHERE test_id = ?", test_id)
 
 
+def in_file_of(db: Store, test_id: int, suite_names: Iterable[str]) -> list[int]:
+    """The tests of these suites that are in the same file as this test."""
+    return db.column(
+        f"""SELECT t.id FROM tests own CROSS JOIN suites home ON home.id = own.suite_id
+            CROSS JOIN suites s ON (s.repo_id, s.base, s.file) = (home.repo_id, home.base, home.file)
+            CROSS JOIN tests t ON t.suite_id = s.id WHERE own.id = ? AND s.name IN {EACH}""",
+        *(test_id, each(suite_names)),
+    )
+
+
 def present_ids(db: Store) -> dict[int, int]:
     """For each former id, the test that it is part of now."""
     return dict(db.rows("SELECT id, test_id FROM former_ids"))

@@ -89,12 +89,14 @@ def config(db: Store, repo_id: int, name: str, platforms: str, platform: str, is
     return Configuration(config_id, *key[1:])
 
 
-def note_gate(db: Store, repo_id: int, config_name: str) -> None:
-    db.write("INSERT OR IGNORE INTO gated_jobs VALUES (?, ?)", repo_id, config_name)
+def note_runner(db: Store, repo_id: int, config_name: str, runner: str, replace: bool) -> None:
+    sql = "INSERT INTO gated_jobs VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET runner = ?3 WHERE ?4 AND runner != ?3"
+    db.write(sql, repo_id, config_name, runner, replace)
 
 
-def is_gated(db: Store, repo_id: int, config_name: str) -> bool:
-    return bool(db.value("SELECT 1 FROM gated_jobs WHERE repo_id = ? AND name = ?", repo_id, config_name))
+def runners(db: Store, repo_id: int) -> dict[str, str]:
+    """The runner of each configuration that obeys the list, by name. It is "" if the gate cannot steer it."""
+    return dict(db.rows("SELECT name, runner FROM gated_jobs WHERE repo_id = ?", repo_id))
 
 
 def configs(db: Store, repo_id: int) -> dict[int, Configuration]:
@@ -184,9 +186,8 @@ def failures_in(db: Store, report_id: int | None) -> list[FailureRow]:
     return [FailureRow(*row) for row in db.rows("SELECT * FROM failures WHERE report_id = ?", report_id)]
 
 
-def never_passed_in(db: Store, report_ids: Iterable[int | None]) -> list[FailureRow]:
-    rows = db.rows(f"SELECT * FROM failures WHERE report_id IN {EACH} AND NOT passed", each(report_ids))
-    return [FailureRow(*row) for row in rows]
+def failures_in_all(db: Store, report_ids: Iterable[int | None]) -> list[FailureRow]:
+    return [FailureRow(*row) for row in db.rows(f"SELECT * FROM failures WHERE report_id IN {EACH}", each(report_ids))]
 
 
 def failed_among(db: Store, test_ids: Iterable[int]) -> list[int]:
@@ -209,6 +210,12 @@ def error(db: Store, error_id: int) -> tuple[str, str]:
     """An error's headline and its whole text."""
     [(headline, detail)] = db.rows("SELECT headline, detail FROM errors WHERE id = ?", error_id)
     return headline, zlib.decompress(detail).decode()
+
+
+def errors(db: Store, error_ids: Iterable[int]) -> dict[int, tuple[str, str]]:
+    """Like `error`, for those that retention has not deleted."""
+    rows = db.rows(f"SELECT id, headline, detail FROM errors WHERE id IN {EACH}", each(error_ids))
+    return {error_id: (headline, zlib.decompress(detail).decode()) for error_id, headline, detail in rows}
 
 
 def job_names(db: Store, repo_id: int) -> list[str]:

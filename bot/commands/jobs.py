@@ -14,8 +14,8 @@ from bot.rules.commands.intents import Disable, Enable
 from bot.rules.disables.listing import Kind
 from bot.rules.durations import read_duration
 from bot.rules.issue_format.reading import job_name
-from bot.rules.jobs.job import config_name, job_covers
 from flakeward_ci.identity import Selector
+from flakeward_ci.job_names import config_name, job_covers
 from storage import reports
 
 

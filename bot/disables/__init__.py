@@ -9,5 +9,6 @@ __all__ = [
     "issue_store",
     "issue_text",
     "lookup",
+    "on_trunk",
     "receipts",
 ]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from bot.core.context import Repo
-from bot.disables import lookup
+from bot.disables import lookup, on_trunk
 from bot.history import trunk
 from bot.rules.disables.exports import export
 from bot.rules.disables.quarantine import Quarantine
@@ -27,7 +27,9 @@ def disabled_list(repo: Repo, form: str, job_platforms: Collection[str] | None, 
     # A test that the pull request fixes must run there, even if a second issue also disables it.
     rest = [q for q in quarantines if not any(q.selection.is_same(fixed.selection) for fixed in fixing)]
     rates = [(quarantine, flake_rate(repo, quarantine)) for quarantine in fixing]
-    return export(form, rest, rates, repo.platforms, job_platforms)
+    return export(
+        form, rest, rates, repo.platforms, job_platforms, on_trunk.of_mutes(repo, rest) if form == "flakeward" else ()
+    )
 
 
 def fixing_quarantines(repo: Repo, pr: int, quarantines: Iterable[Quarantine]) -> list[Quarantine]:

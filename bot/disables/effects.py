@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.core.context import Repo
-from bot.disables import lookup
+from bot.disables import lookup, on_trunk
 from bot.history import search
 from bot.history.selecting import selected
 from bot.history.trunk import Histories, tags_of
@@ -13,6 +13,8 @@ from bot.rules.disables.changes import FLAKEWARD, Change
 from bot.rules.disables.quarantine import Quarantine, in_force
 from bot.rules.selection import Selection
 from flakeward_ci.identity import Selector
+from flakeward_ci.job_names import job_covers
+from storage import reports
 
 
 def effects(repo: Repo, change: Change) -> list[Part]:
@@ -26,7 +28,7 @@ def effects(repo: Repo, change: Change) -> list[Part]:
         [] if change.action == "disable" and asked_for and change.id else [say.now_stands(change.tests[0], quarantines)]
     )
     if change.kind != "tests":
-        return parts + unread
+        return parts + (unread or _unheeded(repo, change))
     parts += filter(None, [say.one_of_namesakes(selection.selector, search.namesakes(repo, selection))])
     for platform in change.platforms or [""] if change.action in ("disable", "enable") else ():
         tags = tags_of(repo, platform) if platform else repo.platforms.names
@@ -35,11 +37,28 @@ def effects(repo: Repo, change: Change) -> list[Part]:
             parts.append(say.still_held(selection.selector, platform, tags, held))
     if change.action == "disable" and change.actor != FLAKEWARD:
         parts += _reach(repo, selection, change, quarantines)
-        parts += [say.muted_for(())] * any(q.terms.mode == "mute" and not q.errors for q in quarantines)
+        if change.terms and change.terms.mode == "mute" and not repo.skip_only:
+            parts.append(say.how_a_mute_excuses(on_trunk.of_mutes(repo, _as_of(change, quarantines))))
     if change.action == "enable":
         others = _also_enabled(repo, selection, change)
         parts += filter(None, say.also_enabled(others) if others else ())
     return parts + unread
+
+
+def _as_of(change: Change, quarantines: Sequence[Quarantine]) -> list[Quarantine]:
+    """An issue records a change only after the change's message is written."""
+    edited = dict(change.steps)
+    return [q._replace(issue=q.issue.changed(change.at)) if q.issue.id in edited else q for q in quarantines]
+
+
+def _unheeded(repo: Repo, change: Change) -> list[Part]:
+    """Only the plugin and the gate obey a job's disable. PyTorch's workflows read its own lists themselves."""
+    if change.action != "disable" or repo.skip_only:
+        return []
+    covered = [name for name in reports.job_names(repo.db, repo.id) if job_covers(change.tests[0].name, name)]
+    obeying = reports.runners(repo.db, repo.id)
+    deaf = [name for name in covered if name not in obeying]
+    return [say.job_does_not_obey(deaf)] if deaf else []
 
 
 def _also_enabled(repo: Repo, selection: Selection, change: Change) -> list[Selector]:
@@ -60,10 +79,13 @@ def _reach(repo: Repo, selection: Selection, change: Change, quarantines: Sequen
     if not ids:
         return [say.never_seen(selection.selector)]
     histories = Histories(repo, repo.now())
-    jobs = [config.tags for config in histories.configs.values() if any(histories.runs_of(config.id, i) for i in ids)]
-    seen = sorted(set().union(*jobs))
+    jobs = [config for config in histories.configs.values() if any(histories.runs_of(config.id, i) for i in ids)]
+    seen = sorted(set().union(*(config.tags for config in jobs)))
     if seen and (unseen := tuple(platform for platform in change.platforms if platform not in seen)):
         return [say.never_ran_on(unseen, seen)]
-    deciding = [in_force(_covering(quarantines, selection), selection.example, tags) for tags in jobs]
-    nowhere = jobs and all(held and held.terms.mode == "skip" for held in deciding)
-    return [say.runs_nowhere(selection.selector)] if nowhere else []
+    deciding = ((job, in_force(_covering(quarantines, selection), selection.example, job.tags)) for job in jobs)
+    skipping = [job for job, held in deciding if held and held.terms.mode == "skip"]
+    runners = reports.runners(repo.db, repo.id)
+    if unable := sorted({job.name for job in skipping if runners.get(job.name) == "" and not job.isolated}):
+        return [say.cannot_be_skipped(unable)]
+    return [say.runs_nowhere(selection.selector)] if jobs and len(skipping) == len(jobs) else []

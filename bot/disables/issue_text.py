@@ -2,12 +2,11 @@
 
 from bot.core import audit
 from bot.core.context import Repo
-from bot.history import search
+from bot.history import reproducing, search
 from bot.history.ownership import Owners
 from bot.history.selecting import selected
 from bot.history.trunk import Histories
 from bot.messages import issues as say
-from bot.messages.status import reproduce_command
 from bot.rules import owners
 from bot.rules.disables import pytorch
 from bot.rules.disables.issue import Issue
@@ -47,7 +46,7 @@ def _evidence(repo: Repo, test: Selector, platforms: set[str]) -> say.Evidence |
     runs = sum(config.runs_between(since) for i in ids for config in histories.in_configs(i, configs.values()))
     return say.Evidence(
         test,
-        reproduce_command(selection),
+        reproducing.command_for(repo, selection),
         _WINDOW_DAYS,
         workflows=len({sighting.run or sighting.sha for sighting in failed}),
         failures=sum(sighting.tries for sighting in failed),

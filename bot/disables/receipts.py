@@ -31,7 +31,9 @@ def check(repo: Repo, arrival: Arrival, quarantines: Sequence[Quarantine]) -> No
     began = job.at - job.began_before - (_PUBLISHING_LAG if repo.settings.publish_branch and not job.shield else 0)
     platforms, present = config.tags, results.ran | results.skipped
     earlier = [q for q in quarantines if q.issue.changed_at <= began and applies(q.entry.platforms, platforms)]
-    shield = job.shield or ("gate" if earlier and reports.is_gated(repo.db, repo.id, config.name) else "")
+    # An artifact does not say what applied the list, but the same job's uploads have.
+    gated = earlier and not job.shield and reports.runners(repo.db, repo.id).get(config.name, "pytest") != "pytest"
+    shield = "gate" if gated else job.shield
     passed = results.ran - BitMap(results.failures)
     failed_alone = sum(not row.passed for row in results.failures.values()) == 1
     # Tests in one issue mostly have the same outcome, so keep one example of each outcome.
@@ -59,6 +61,9 @@ def _act_on(
     warns = (
         outcome.cause and trunk and (failed or (quarantine.issue.notice and not quarantine.issue.obedience.disobeyed))
     )
+    if outcome.still_runs and quarantine.issue.obedience.still_run_by is None:
+        noted = issue_store.update(repo, quarantine.issue.id, lambda issue: issue.still_run_by(job.job))
+        posts.refresh(repo, noted.notice)
     if not (confirms or warns):
         return
     issue = issue_store.by_id(repo, quarantine.issue.id)

@@ -10,8 +10,10 @@ import msgspec
 from pyroaring import BitMap
 
 from bot.core.context import Repo
+from bot.history.selecting import tests_by_id
 from bot.rules.verdicts.evidence import Failure, History, Round
 from bot.rules.verdicts.verdict import FAILURES_PER_TEST, HISTORY, ROUNDS_PER_CONFIG, Verdict
+from flakeward_ci.identity import is_set_up, suites_set_up_by
 from storage import catalog, reports, rounds, sets, verdicts
 from storage.reports import Configuration, Sighting
 
@@ -62,8 +64,15 @@ class Histories:
 
     def runs_of(self, config_id: int, test_id: int) -> list[Round]:
         if test_id not in self._ids:
-            self._ids[test_id] = BitMap([test_id, *catalog.former_ids(self._repo.db, test_id)])
+            self._ids[test_id] = self._showing_a_run(test_id)
         return self._config(config_id).runs_of(self._ids[test_id])
+
+    def _showing_a_run(self, test_id: int) -> BitMap:
+        """A set-up is reported only when it fails. It has run whenever a test that needs it has."""
+        db, ids = self._repo.db, BitMap([test_id])
+        for test in tests_by_id(self._repo, [test_id]).values():
+            ids.update(catalog.in_file_of(db, test_id, suites_set_up_by(test)) if is_set_up(test.name) else ())
+        return ids | BitMap(catalog.former_ids(db, test_id))
 
     def where_failed(self, test_id: int) -> list[History]:
         config_ids = {sighting.config_id for sighting in self.sightings(test_id) if not sighting.excused}
@@ -89,7 +98,16 @@ class Histories:
             runs = [run for run in runs if run.id not in spoiled]
         failures = [
             # A retry costs the test's time again, and a red job costs the whole job's.
-            Failure(run, s.at, s.tries, s.passed, s.signature, s.url, s.test_seconds if s.passed else s.job_seconds)
+            Failure(
+                run,
+                s.at,
+                s.tries,
+                s.passed,
+                s.signature,
+                s.url,
+                s.test_seconds if s.passed else s.job_seconds,
+                s.error_id,
+            )
             for run, s in seen
             if not s.excused
         ]

@@ -12,7 +12,8 @@ from bot.history import incidents, skips
 from bot.history.recognising import Recogniser
 from bot.ingest.results import Results, combine, same_job, stored_job
 from bot.rules.durations import DAY
-from bot.rules.jobs.job import Job, config_name, is_trunk, trunk_branches
+from bot.rules.jobs.job import Job, is_trunk, trunk_branches
+from flakeward_ci.job_names import config_name
 from flakeward_ci.reports.results import Report
 from storage import incidents as stored_incidents
 from storage import reports, rounds, sets, verdicts
@@ -70,8 +71,9 @@ class Recorder:
         trunk = self.is_trunk(job)
         identity = job.commit, job.branch, job.job, job.run, job.attempt, platforms, job.pr, job.fork, job.isolated
         fresh = [file for file in files if repo.is_first_time(identity, artifact, file.fingerprint)]
-        if job.shield == "gate":
-            reports.note_gate(self._db, repo.id, config_name(job.job))
+        if job.shield in ("plugin", "gate"):
+            runner = "pytest" if job.shield == "plugin" else job.runner
+            reports.note_runner(self._db, repo.id, config_name(job.job), runner, replace=trunk)
         if not fresh:
             return Stored(False, trunk, platforms)
         platform = repo.platforms.narrowest(platforms)

@@ -21,10 +21,11 @@ from bot.messages.parts import (
 )
 from bot.rules.commands.intents import Enable, Extend, ShowStatus, Triage, Undo
 from bot.rules.disables.changes import Actor, Change
-from bot.rules.disables.issue import Issue
+from bot.rules.disables.issue import Issue, Obedience
 from bot.rules.disables.listing import Kind, Scope, union_of
 from bot.rules.disables.quarantine import Quarantine
 from bot.rules.durations import DAY, SNOOZE
+from flakeward_ci.disabled import OnTrunk
 from flakeward_ci.identity import Selector, Test, cleaned
 
 _SHOWN = 8
@@ -140,14 +141,39 @@ def progress(issue: Issue, published: bool, will_update: bool, first: bool) -> L
         return line("No issue was filed.")
     if not issue.listing.entries or issue.kind != "tests":
         return line("Issue ", words.issue_link(issue), " is open." if issue.github.open else " is closed.")
-    confirmed: list[Span] = ["✓ confirmed by ", Link("a CI job", issue.obedience.obeyed_by or "")]
-    last = ["⚠️ not obeyed by CI"] if issue.obedience.disobeyed else ["⏳ waiting for a CI job"]
     listed = "✓ published" if published else "⏳ publishing"
+    return line("✓ filed as ", words.issue_link(issue), f" · {listed} · ", _obedience(issue.obedience))
+
+
+def _obedience(seen: Obedience) -> list[Span]:
+    if seen.disobeyed:
+        return ["⚠️ not obeyed by CI"]
+    if seen.still_run_by is not None:
+        return ["⚠️ it still runs in ", _job(seen.still_run_by), ", where the gate only excuses its failure"]
+    return (
+        ["⏳ waiting for a CI job"] if seen.obeyed_by is None else ["✓ confirmed by ", Link("a CI job", seen.obeyed_by)]
+    )
+
+
+def _job(name: str) -> Span:
+    return Code(name) if name else "a job"
+
+
+def _jobs(names: Sequence[str]) -> list[Span]:
+    return [_job(names[0]), f" and {words.count(len(names) - 1, 'other job')}" * (len(names) > 1)]
+
+
+def cannot_be_skipped(jobs: Sequence[str]) -> Line:
     return line(
-        "✓ filed as ",
-        words.issue_link(issue),
-        f" · {listed} · ",
-        last if issue.obedience.disobeyed or issue.obedience.obeyed_by is None else confirmed,
+        "⚠️ It still runs in ",
+        _jobs(jobs),
+        ". The gate cannot make that runner skip a test, so it only excuses the failure.",
+    )
+
+
+def job_does_not_obey(jobs: Sequence[str]) -> Line:
+    return line(
+        "⚠️ Nothing changes for ", _jobs(jobs), ", which has not used the plugin or the gate. Only they obey this."
     )
 
 
@@ -186,13 +212,14 @@ def also_enabled(tests: Sequence[Selector]) -> list[Part | None]:
     return [line("⚠️ The same issue covered these, so they are enabled too:"), *shown, words.more(len(tests), _SHOWN)]
 
 
-def muted_for(errors: Sequence[str]) -> Line:
-    if not errors:
-        return line("It had not failed on trunk when it was muted, so the mute excuses any error.")
-    spans = [span for error in errors[:3] for span in (", ", Code(error))]
-    return line(
-        "The mute excuses only errors like ", spans[1:], f" and {len(errors) - 3:,} more" * (len(errors) > 3), "."
-    )
+def how_a_mute_excuses(records: Sequence[OnTrunk]) -> Line:
+    """`records` are what trunk shows of the test."""
+    excepted = [record for record in records if record.stand_ins]
+    if not excepted:
+        return line("When it fails, CI tries it again, and is green only if it then passes.")
+    why = "It was muted while it was broken" if excepted[0].broken else "Its flakes outlast retries"
+    where = words.listed(sorted({words.platform(record.platform) for record in excepted}))
+    return line(f"{why}, so on {where} CI excuses the error that trunk has. Any other failure must pass a retry.")
 
 
 LIST_UNREAD = Note("No CI job has read the disabled list yet. Until CI does, the test still runs there.")

@@ -8,7 +8,7 @@ from bot.messages import words
 from bot.messages.parts import Bold, Code, Line, Link, Message, Note, Span, line, message
 from bot.rules.issue_format.markdown import code, link
 from bot.rules.jobs.workflow_runs import RunJob
-from bot.rules.verdicts.blame import EXCUSED, Kind, Trunk
+from bot.rules.verdicts.blame import EXCUSED, NOT_YOU, Kind, Trunk
 from flakeward_ci.disabled import Ruling
 from flakeward_ci.fixes import what_passes_prove
 from flakeward_ci.identity import Selector
@@ -17,8 +17,9 @@ OPT_OUT = "flakeward: off"
 _ICONS: dict[Kind, str] = {
     "new": "❌",
     "cannot tell": "❓",
+    "perhaps flaky": "🟠",
     "broken on trunk": "🔴",
-    "known flaky": "🟡",
+    "flaky": "🟡",
     "in an unstable job": "🚧",
     "disabled": "🔕",
 }
@@ -32,6 +33,7 @@ class Blamed(NamedTuple):
     url: str
     trunk: Trunk
     ruling: Ruling
+    came_first: bool = False  # Whether it failed before trunk did, or is the failure that broke trunk.
 
 
 class FixProof(NamedTuple):
@@ -51,20 +53,26 @@ class Explanation(NamedTuple):
 
     @property
     def has_failures(self) -> bool:
-        return bool(self.failures or self.silent_jobs)
+        return bool(self.silent_jobs) or any(failure.ruling.reason != "passed a retry" for failure in self.failures)
 
 
 def _evidence(failure: Blamed) -> str:
     """What trunk shows, and then what the disabled list makes of it."""
-    ruling, on_trunk = failure.ruling, _on_trunk(failure)
-    if not ruling.entry or ruling.reason == "being fixed":
-        return on_trunk
+    ruling = failure.ruling
+    if ruling.reason == "passed a retry":
+        return "it passed on a retry of the same code"
+    if ruling.reason == "never passed" and failure.kind == "new" and not failure.came_first:
+        return f"it is muted, but it failed all {ruling.tries} tries, so this change probably broke it"
+    if not ruling.entry or ruling.reason in ("being fixed", "outlasts retries"):
+        return _on_trunk(failure)
     listed = {
-        "skipped": "it is disabled, so the plugin and the gate excuse it",
-        "muted": "it is muted, so the plugin and the gate excuse it",
+        "skipped": "it is disabled, so the gate excuses it",
+        "muted": "it is muted, so the gate excuses it, but no retry has shown that this was a flake",
+        "broken when muted": "it was muted while it was broken, so CI excuses this error",
         "broken": "it is muted, but that excuses nothing while it is broken on trunk",
+        "never passed": "it is muted, but no retry passed, so the job stays red",
     }.get(ruling.reason, "it is muted, but not for this error, so the job stays red")
-    return listed if failure.kind == "disabled" else f"{on_trunk}; {listed}"
+    return listed if failure.kind == "disabled" else f"{_on_trunk(failure)}; {listed}"
 
 
 def _on_trunk(failure: Blamed) -> str:
@@ -73,10 +81,16 @@ def _on_trunk(failure: Blamed) -> str:
         return "this pull request says that it fixes this test, yet it failed"
     if failure.kind == "in an unstable job":
         return "an open issue marks its job unstable"
+    if failure.kind == "new" and failure.came_first:
+        return f"it failed here first, and now fails on trunk too, on {where}"
     if verdict and failure.kind == "broken on trunk":
-        return f"it fails with this error on {where} {words.breakage(verdict)}"
-    if verdict and failure.kind == "known flaky":
-        return f"it flaked with this error on trunk, on {where}, in {words.rate(verdict)}"
+        return f"it fails with this error on {where} {words.breakage(verdict) if verdict.breakage else 'on trunk too'}"
+    if failure.kind == "flaky":
+        return f"on trunk too it flakes with this error on {where}, and retries do not help"
+    if verdict and failure.kind == "perhaps flaky":
+        return (
+            f"it flakes with a similar error on trunk, on {where}, in {words.rate(verdict)}, but it has not passed here"
+        )
     if not failure.trunk.reports_from_platform:
         return f"trunk has no reports from {where} to compare with"
     if failure.kind == "cannot tell":
@@ -97,8 +111,10 @@ def _summary(found: Explanation) -> str:
         verdict = "It may be you"
     elif set(kinds) <= set(EXCUSED) and not found.unexamined and not found.silent_jobs:
         verdict = "It is not you" if found.silent_jobs is not None else "The failing tests are not you"
-        # That a test is disabled is no evidence of why it failed.
-        verdict = "Each failure is excused" if kinds["disabled"] else verdict
+        # That a test is disabled, or its job unstable, is no evidence of why it failed.
+        verdict = verdict if set(kinds) <= set(NOT_YOU) else "Each failure is excused"
+    elif set(kinds) <= {*EXCUSED, "perhaps flaky"} and not found.unexamined and not found.silent_jobs:
+        verdict = "Run it again to be sure"
     else:
         verdict = "Not all of it can be explained"
     return f"{verdict}: {', '.join(counts)}."

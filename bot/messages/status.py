@@ -1,6 +1,5 @@
 """The answer to `/flaky status`."""
 
-import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -26,9 +25,9 @@ from bot.messages.parts import (
 from bot.rules.commands.intents import Disable, Enable, Triage
 from bot.rules.disables.changes import Actor, Change
 from bot.rules.disables.quarantine import Quarantine
-from bot.rules.selection import Selection
 from bot.rules.verdicts.verdict import Verdict, scope_of
-from flakeward_ci.identity import Selector, cleaned
+from flakeward_ci.disabled import OnTrunk
+from flakeward_ci.identity import Selector
 
 _MARKS = {"passed": "🟩", "flaked": "🟨", "failed": "🟥"}
 
@@ -76,6 +75,7 @@ class Status(NamedTuple):
     errors: Sequence[SeenError]
     daily_failures: Sequence[tuple[float, int]]
     quarantines: Sequence[Quarantine]
+    on_trunk: Sequence[OnTrunk]
     last_change: Change | None
     outlook: Outlook | None
     owners: Sequence[str]
@@ -106,7 +106,7 @@ def status(facts: Status) -> Message:
         line(_summary(facts.test, verdicts)),
         changes.one_of_namesakes(facts.test, facts.namesakes),
         changes.now_stands(facts.test, facts.quarantines) if facts.quarantines else line("It is not disabled."),
-        _muted_for(facts.quarantines),
+        changes.how_a_mute_excuses(facts.on_trunk) if any(q.terms.mode == "mute" for q in facts.quarantines) else None,
         _last_change(facts.last_change) if facts.quarantines else None,
         _outlook(facts.outlook) if facts.outlook else None,
         _people(facts),
@@ -119,12 +119,6 @@ def status(facts: Status) -> Message:
         [line(Bold("Reproduce")), Quote(facts.reproduce)] if facts.errors and facts.reproduce else None,
         buttons(*_actions(facts)),
     )
-
-
-def _muted_for(quarantines: Sequence[Quarantine]) -> Line | None:
-    lists = [quarantine.errors for quarantine in quarantines if quarantine.terms.mode == "mute"]
-    errors = list({error: None for errors in lists for error in errors}) if all(lists) else []
-    return changes.muted_for(errors) if lists else None
 
 
 def _outlook(outlook: Outlook) -> Line:
@@ -205,19 +199,6 @@ def _error(error: SeenError) -> list[Part]:
         ),
         Quote(error.headline or "(the report holds no error text)"),
     ]
-
-
-def reproduce_command(selection: Selection) -> str | None:
-    """A shell command that runs the tests, from the repository's root, where their runner can be told."""
-    test = cleaned(selection.selector)
-    test = test._replace(file=selection.example.file) if test.file else test
-    if test.file.endswith(".py"):
-        module = test.file.removesuffix(".py").rpartition("/")[2]
-        classes = test.suite.split(".") if test.suite != module else []
-        return shlex.join(["pytest", "::".join(filter(None, [test.file, *classes, test.name]))])
-    if "/" in test.suite and test.name.startswith("Test") and not test.file:
-        return shlex.join(["go", "test", test.suite, "-run", f"^{test.name}$"])
-    return None
 
 
 def _actions(facts: Status) -> list[Button | None]:

@@ -8,15 +8,17 @@ from functools import cache
 from pyroaring import BitMap
 
 from bot.core.context import Repo
-from bot.disables import ci_list, lookup
+from bot.disables import ci_list, lookup, on_trunk
 from bot.history import marks, selecting, trunk
 from bot.messages.explanations import Blamed, Explanation, FixProof
 from bot.rules.disables.quarantine import Quarantine, ruling_on
 from bot.rules.durations import DAY
-from bot.rules.jobs.job import job_covers
 from bot.rules.jobs.workflow_runs import PullRequest, WorkflowRun, unexplained
-from bot.rules.verdicts.blame import Trunk, blame
+from bot.rules.verdicts.blame import Failed, Kind, Trunk, blame, came_first
+from flakeward_ci.disabled import OnTrunk, Ruling
+from flakeward_ci.job_names import job_covers
 from flakeward_ci.platforms import applies
+from flakeward_ci.proof import without_retries
 from flakeward_ci.refusal import Refused
 from storage import reports, rounds, sets
 from storage.reports import FailureRow, ReportRow
@@ -62,19 +64,22 @@ def _explain(
 ) -> Explanation:
     quarantines = lookup.all_quarantines(repo)
     fixing = ci_list.fixing_quarantines(repo, pr, quarantines)
-    failing = list(_still_failing(repo, [report for report in stored if not report.repeats]))
+    failed = list(_latest_failures(repo, [report for report in stored if not report.repeats]))
+    failing = [(report, row) for report, row in failed if not row.passed]
     silent = None
     if runs is not None:
         silent = [job for run in runs for job in unexplained(run, {r.job for r, _ in failing if r.run == str(run.id)})]
-    blamed = list(_blame(repo, failing[:_MOST_EXAMINED], quarantines, fixing))
+    # A flake that passed its retry is named too, if it is a known one. A new one may be the pull request's.
+    retried = [(report, row) for report, row in failed if row.passed]
+    blamed = list(_blame(repo, (failing + retried)[:_MOST_EXAMINED], quarantines, fixing))
     proofs = [_proof(repo, quarantine, stored) for quarantine in fixing]
     return Explanation(commit, blamed, max(len(failing) - _MOST_EXAMINED, 0), silent, proofs)
 
 
-def _still_failing(repo: Repo, stored: Sequence[ReportRow]) -> Iterator[tuple[ReportRow, FailureRow]]:
-    """Yields the failures of tests that never passed, except those that a later attempt of the job ran again."""
+def _latest_failures(repo: Repo, stored: Sequence[ReportRow]) -> Iterator[tuple[ReportRow, FailureRow]]:
+    """Yields the failures, except those of tests that a later attempt of the job ran again."""
     failing: defaultdict[int | None, list[FailureRow]] = defaultdict(list)
-    for row in reports.never_passed_in(repo.db, (report.id for report in stored)):
+    for row in reports.failures_in_all(repo.db, (report.id for report in stored)):
         failing[row.report_id].append(row)
     for report in (report for report in stored if report.id in failing):
         later = [r.ran for r in stored if (r.config_id, r.job) == (report.config_id, report.job) and _redoes(r, report)]
@@ -109,18 +114,31 @@ def _blame(
         test, platform = tests[failure.test_id], histories.configs[report.config_id].platform
         configs = [config for config in active if config.platform == platform and not config.isolated]
         verdict = next((v for v in verdicts[failure.test_id] if v.platform == platform and v.last_at >= since), None)
+        streak = verdict.errors.failing if verdict else ()
+        texts = on_trunk.error_texts(repo, [failure.error_id, *streak])
+        failed = Failed(report.sha, report.at, failure.signature, texts[failure.error_id])
         seen = Trunk(
             None if verdict and not verdict.breakage and marks.has(repo, "dismiss", [failure.test_id]) else verdict,
             sum(run.at >= since for config in configs for run in histories.runs_of(config.id, failure.test_id)),
             bool(configs),
+            [texts[error_id] for error_id in streak if error_id in texts],
             {sighting.signature for sighting in histories.sightings(failure.test_id) if sighting.at >= since},
         )
         tags = histories.configs[report.config_id].tags
-        ruling = ruling_on(covering.get(failure.test_id, ()), test, failure.signature, tags, fixing, passes_in(report))
-        kind = blame(failure.signature, seen, any(job_covers(name, report.job) for name in unstable), ruling)
-        yield Blamed(
-            kind, test.selector, platform, reports.error(repo.db, failure.error_id)[0], report.url, seen, ruling
-        )
+        own = covering.get(failure.test_id, [])
+        ruling = ruling_on(own, test, failure.signature, tags, fixing, passes_in(report))
+        if failure.passed:
+            if ruling.reason == "being fixed" or not (ruling.awaits_proof or (verdict and verdict.state == "flaky")):
+                continue
+            kind: Kind = "flaky"
+            ruling = Ruling("passed a retry", ruling.entry, failure.tries)
+        else:
+            records = on_trunk.of_mutes(repo, on_trunk.narrowed(own, failure.test_id))
+            record = next((record for record in records if record.platform == platform), OnTrunk())
+            ruling = without_retries(ruling, record, failed.error, failure.tries)
+            kind = blame(failed, seen, any(job_covers(name, report.job) for name in unstable), ruling)
+        headline = reports.error(repo.db, failure.error_id)[0]
+        yield Blamed(kind, test.selector, platform, headline, report.url, seen, ruling, came_first(failed, verdict))
 
 
 def _proof(repo: Repo, quarantine: Quarantine, stored: Sequence[ReportRow]) -> FixProof:

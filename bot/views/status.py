@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from bot.automation.clean_runs import CleanRuns
 from bot.automation.pausing import why_not_automatic
 from bot.core.context import Repo
-from bot.disables import lookup
-from bot.history import marks, search
+from bot.disables import lookup, on_trunk
+from bot.history import marks, reproducing, search
 from bot.history.ownership import Owners
 from bot.history.selecting import selected
 from bot.history.trunk import Histories, stored_verdicts, tags_of
@@ -64,11 +64,12 @@ def status(repo: Repo, selector: Selector) -> say.Status | say.Several:
     return say.Status(
         test=test.selector,
         namesakes=search.namesakes(repo, selection),
-        reproduce=say.reproduce_command(selection),
+        reproduce=reproducing.command_for(repo, selection),
         platforms=rows,
         errors=seen_errors(repo, histories, test_id),
         daily_failures=[(day, daily[day]) for day in (today - ago * DAY for ago in range(13, -1, -1))],
         quarantines=quarantines,
+        on_trunk=on_trunk.of_mutes(repo, on_trunk.narrowed(quarantines, test_id)),
         last_change=next((change for change in changes if change.action in ("disable", "confirm")), None),
         outlook=_outlook(repo, quarantines[0], list(verdicts.values()), changes) if quarantines else None,
         owners=owners.of(test.file, [verdict.platform for verdict in verdicts.values() if verdict.state != "healthy"]),

@@ -11,13 +11,16 @@ from typing import Any
 
 import msgspec
 from flask import Flask, Response, g, request
+from pyroaring import BitMap
 from werkzeug.exceptions import ServiceUnavailable, TooManyRequests
 
 from bot.automation.arrivals import recording
-from bot.core.context import Bot
-from bot.disables import ci_list, issue_store
+from bot.core.context import Bot, Repo
+from bot.disables import ci_list, issue_store, lookup
 from bot.github.oidc import Oidc
+from bot.history.selecting import tests_by_id
 from bot.ingest.intake import Intake
+from bot.ingest.missing import missing_from
 from bot.ingest.readers import Readers
 from bot.rules.jobs.job import read_job
 from bot.web.access import authorize
@@ -43,6 +46,14 @@ def _read_body(readers: Readers) -> list[Report]:
             return readers.read_file("The report", str(path))
         except BrokenProcessPool:
             raise ServiceUnavailable("The report's reader was killed. Try again.", retry_after=5) from None
+
+
+def _missing(repo: Repo, tests: BitMap) -> dict[str, Any] | None:
+    """A test that is disabled is rightly absent."""
+    for quarantine in lookup.all_quarantines(repo) if tests else ():
+        tests -= BitMap(quarantine.selection.tests if quarantine.terms.mode == "skip" else ())
+    examples = [test.name for test in tests_by_id(repo, tests[:3]).values()]
+    return {"count": len(tests), "examples": examples} if examples else None
 
 
 def add_routes(web: Flask, bot: Bot, oidc: Oidc, readers: Readers) -> None:
@@ -72,7 +83,10 @@ def add_routes(web: Flask, bot: Bot, oidc: Oidc, readers: Readers) -> None:
         counts = total(files)
         fate = "stored" if stored.new else "a repeat"
         g.outcome = f"{repo.name} {job.job!r} run {job.run!r}: {counts.tests} results, {fate}"
-        return vars(counts) | stored._asdict()
+        answer = vars(counts) | stored._asdict()
+        if job.shield == "gate" and counts.failed and not job.isolated:
+            answer["missing"] = _missing(repo, missing_from(repo, job, files, stored.platforms))
+        return answer
 
     @web.get("/api/disabled")
     def list_read() -> Response:

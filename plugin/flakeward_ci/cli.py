@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import os
-import shutil
-import subprocess
-import tempfile
 import time
-import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,14 +12,12 @@ import click
 
 from .options import Commands, job_options, repo_option
 from .refusal import Refused
+from .summary import one_line, write_job_summary
 
 if TYPE_CHECKING:
     from .client import Client
-    from .reports.results import Report
 
 _UPLOAD_WAITS = (1.0, 3.0, 8.0)
-_GATE_UPLOAD_WAITS = (1.0,)
-_LIST_SECONDS = 5
 
 paths_argument = click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
 
@@ -41,30 +35,8 @@ def _client(options: Mapping[str, Any]) -> Client:
     return Client(os.environ, describe_job(os.environ) | given)
 
 
-def _read(paths: Sequence[Path], command: Sequence[str] = ()) -> list[Report]:
-    from .errors import printable
-    from .reports.files import read_paths
-
-    files = read_paths(paths, command)
-    for folders in {file.origin.candidates for file in files} - {()}:
-        said = f"Warning: a report may be from any of {', '.join(folders[:5])}. Write it inside its package's folder."
-        click.echo(printable(said), err=True)
-    return files
-
-
-def _send(
-    client: Client, paths: Sequence[Path], files: Sequence[Report], fields: dict[str, str], waits: tuple[float, ...]
-) -> dict[str, Any]:
-    """Uploads the files in one zip, so that the job is stored whole or not at all."""
-    from .reports.files import ORIGINS, packed_members, packed_origins
-
-    with tempfile.TemporaryFile() as body:
-        with zipfile.ZipFile(body, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for number, (name, stream) in enumerate(packed_members(paths)):
-                with archive.open(f"{number}/{name}", "w", force_zip64=True) as member:
-                    shutil.copyfileobj(stream, member)
-            archive.writestr(ORIGINS, packed_origins(files))
-        return client.upload(body, fields, waits)
+def _warn(text: str) -> None:
+    click.echo(one_line(f"Warning: {text}."), err=True)
 
 
 @main.command()
@@ -72,12 +44,18 @@ def _send(
 @job_options
 @repo_option
 def upload(paths: tuple[Path, ...], **options: Any) -> None:
-    """Send JUnit files, folders or zips to the bot at FLAKEWARD_URL. The job is read from CI's environment."""
+    """Send report files, folders or zips to the bot at FLAKEWARD_URL. The job is read from CI's environment."""
     from .client import Unavailable
+    from .gating.job import warn_of_origins
+    from .gating.sending import Results, send
+    from .reports.files import read_paths
+    from .runners.workspace import expand
 
-    files = _read(paths)  # A bad file is named here by its own path.
+    found = expand(paths)
+    reports = read_paths(found)  # A bad file is named here by its own path.
+    warn_of_origins(reports, _warn)
     try:
-        answer = _send(_client(options), paths, files, {}, _UPLOAD_WAITS)
+        answer = send(_client(options), Results(found, reports), {}, _UPLOAD_WAITS)
     except Unavailable as error:
         raise Refused(f"The upload failed ({error}). Check FLAKEWARD_URL and FLAKEWARD_TOKEN.") from None
     counts = ", ".join(f"{answer[kind]:,} {kind}" for kind in ("passed", "failed", "flaky", "skipped"))
@@ -94,73 +72,40 @@ class _WithCommand(click.Command):
 
 @main.command(cls=_WithCommand)
 @paths_argument
-@click.option("--exit-code", type=int, default=0, help="The test command's exit code, if it has already run.")
+@click.option("--retry", metavar="TEMPLATE", default="", help="For other runners: a command that runs the test {name}.")
+@click.option("--rerun", metavar="N", type=click.IntRange(1), help="Run only the disabled tests, N times each.")
+@click.option("--exit-code", type=int, help="The test command's exit code, if it has already run.")
 @job_options
 @repo_option
 @click.pass_context
-def gate(context: click.Context, /, paths: tuple[Path, ...], exit_code: int, **options: Any) -> None:
-    """Upload the reports, and exit 0 only if every failure is excused.
+def gate(
+    context: click.Context,
+    /,
+    paths: tuple[Path, ...],
+    retry: str,
+    rerun: int | None,
+    exit_code: int | None,
+    **options: Any,
+) -> None:
+    """Run the tests, as in `gate junit.xml -- npm test`, and upload the reports that they write to PATHS.
 
-    With `gate PATHS -- COMMAND`, run the tests first, and take their exit code into account.
+    Disabled tests are skipped, and a muted test that fails is tried again. The exit code is 0 only if every failure
+    was a flake, and nothing else failed or was left out.
     """
-    from .client import Unavailable
-    from .errors import printable
-    from .fixes import what_passes_prove
-    from .gate import other_problem, rule_on_all
-    from .reports.results import total
+    from .gating.job import Job
 
-    client, fields = _client(options), {}
-    if command := context.meta["command"]:
-        fields["at"] = options["at"] or f"{time.time():.3f}"
-        exit_code = _run_tests(command, paths)
-    files = _read(paths, command)
-    fetched = client.fetch(_LIST_SECONDS)
-    if fetched.problem:
-        click.echo(f"Warning: {fetched.problem}.", err=True)
-    try:
-        if client.url:
-            _send(client, paths, files, fields | {"shield": "" if fetched.problem else "gate"}, _GATE_UPLOAD_WAITS)
-    except Unavailable as error:
-        click.echo(f"Warning: the results were not uploaded ({error}).", err=True)
-
-    disabled = fetched.for_job()
-    rulings = rule_on_all(files, disabled)
-    for test, ruling in sorted(rulings, key=lambda pair: not pair[1].excused):
-        click.echo(
-            printable(f"{'EXCUSED' if ruling.excused else 'FAILED'} {test.label}{_in_file(test.file)}: {ruling.why}")
-        )
-    shaky = {failure.test for file in files for failure in file.failures}
-    ran = (suite.test(name) for file in files for suite, names in file.ran.items() for name in names)
-    for test in ran if disabled.has_fixes else ():
-        if test not in shaky and (fixing := disabled.being_fixed(test)):
-            click.echo(printable(f"FIXES {fixing.link} {test.label}: {what_passes_prove(1, fixing.rate)}"))
-    red = sum(not ruling.excused for _, ruling in rulings)
-    problem = other_problem(total(files).tests, [test for test, _ in rulings], exit_code)
-    if problem or red:
-        raise Refused(problem or f"Failures that are not excused: {red:,} of {len(rulings):,}.")
-    click.echo(f"Green: {total(files).tests:,} tests, {len(rulings):,} excused.")
-
-
-def _in_file(file: str) -> str:
-    return f" in {file}" if file else ""
-
-
-def _run_tests(command: Sequence[str], paths: Sequence[Path]) -> int:
-    from .reports.files import report_files
-
-    def stamps() -> set[tuple[Path, int]]:
-        files = [file for path in paths for file in (report_files(path) if path.is_dir() else [path])]
-        return {(file, file.stat().st_mtime_ns) for file in files if file.exists()}
-
-    before = stamps()
-    try:
-        # Without this, jest-junit names no file, and tests with one title in two files would be one test.
-        environ = {"JEST_JUNIT_ADD_FILE_ATTRIBUTE": "true", **os.environ}
-        words = [shutil.which(command[0]) or command[0], *command[1:]]
-        exit_code = subprocess.run(words, env=environ, check=False).returncode
-    except OSError as error:
-        raise Refused(f"{command[0]} cannot be run: {error.strerror}.") from None
-    # An excused failure in an old report could be mistaken for the reason why the command failed.
-    if stale := sorted(before & stamps()):
-        raise Refused(f"{stale[0][0]} is from before this run. Delete old reports first, and check the path.")
-    return exit_code
+    command = context.meta["command"]
+    if not command and (retry or rerun):
+        raise Refused("--retry and --rerun need the test command, after `--`.")
+    job = Job(_client(options), paths, lambda text: click.echo(one_line(f"flakeward: {text}")), _warn)
+    fields = {"at": options["at"] or f"{time.time():.3f}"}
+    if rerun:
+        verdict = job.rerun(command, retry, fields, rerun)
+    else:
+        verdict = job.run(command, retry, fields) if command else job.judge(exit_code or 0)
+    for note in verdict.notes:
+        click.echo(str(note))
+    write_job_summary(os.environ, verdict.said, verdict.notes)
+    if not verdict.green:
+        raise Refused(one_line(verdict.said))
+    click.echo(one_line(verdict.said))

@@ -12,13 +12,14 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 
-from .disabled import LIST_VERSION, DisabledList, Listed
+from .disabled import LIST_VERSION, DisabledList, Listed, OnTrunk, unexpired
 from .environment import github_pull_request
 from .fixes import fixed_issues
+from .job_names import job_covers
 from .platforms import Platforms
 from .refusal import Refused
 
@@ -47,6 +48,11 @@ class Fetched(NamedTuple):
 
     def for_job(self) -> DisabledList:
         return DisabledList.from_json(self.listed, self.platforms, self.fixes, self.at)
+
+    def marking(self, key: Literal["jobs", "unstable_jobs"], job: str) -> Listed | None:
+        """The entry that disables this job, or marks it unstable. A pull request that fixes its issue is not bound."""
+        entries = (entry for entry in unexpired(self.listed, key, self.at) if entry.issue not in self.fixes)
+        return next((entry for entry in entries if job_covers(entry.selector.name, job)), None)
 
 
 def _call(url: str, token: str, seconds: float, body: bytes | IO[bytes] | None = None, size: int = 0) -> Any:
@@ -97,8 +103,10 @@ def _checked(listed: Any) -> dict[str, Any]:
     if listed.get("version", 1) != LIST_VERSION:
         raise Unavailable("it is from a newer flakeward; upgrade this job's install")
     try:
-        for entry in listed["tests"] + listed.get("fixing", []):
-            Listed.from_json(entry)
+        for key in ("tests", "fixing", "jobs", "unstable_jobs"):
+            unexpired(listed, key, 0)
+        for entry in listed.get("on_trunk", ()):
+            OnTrunk.from_json(entry)
     except (KeyError, TypeError, ValueError) as error:
         raise Unavailable(f"one of its entries lacks or misstates {error}") from None
     return listed
@@ -107,6 +115,7 @@ def _checked(listed: Any) -> dict[str, Any]:
 class Client:
     def __init__(self, environ: Mapping[str, str], job: Mapping[str, str]) -> None:
         self._environ, self._job = environ, job
+        self.job_name = job.get("job", "")
         self.url = environ.get("FLAKEWARD_URL", "").strip().rstrip("/")
         self._published = environ.get("FLAKEWARD_LIST", "").strip()
 
@@ -158,6 +167,8 @@ class Client:
     def _keep(self, listed: dict[str, Any], now: float) -> None:
         # Cache the entries being fixed as ordinary ones, because the next job may be in another pull request.
         whole = {**listed, "tests": listed["tests"] + listed.get("fixing", []), "fixing": [], "fetched_at": now}
+        # An outdated copy must not turn a whole job green.
+        whole.update(jobs=[], unstable_jobs=[])
         with suppress(OSError, RuntimeError):  # A read-only home is no reason to fail.
             file = self._cache_file()
             file.parent.mkdir(parents=True, exist_ok=True)

@@ -10,23 +10,43 @@ from collections.abc import Collection, Container, Iterable, Mapping
 from datetime import datetime, timezone
 from typing import Any, Literal, NamedTuple
 
+from .error_lines import Lines
 from .identity import COLLECTION, Selector, Test, cleaned, family, stem
 from .likeness import is_known
-from .platforms import applies, is_suspended
+from .platforms import Platforms, applies, is_suspended
 
 # Keys may be added within a version. A reader must not obey a later version, whose keys may mean something else.
 LIST_VERSION = 1
 SKIP_REASON = "flakeward: disabled by"
 
 Mode = Literal["skip", "mute"]
-Reason = Literal["skipped", "muted", "not listed", "being fixed", "broken", "other error"]
-_WHY: dict[Reason, str] = {
-    "skipped": "disabled by {}",
-    "muted": "muted by {}",
+Reason = Literal[
+    "skipped",
+    "muted",
+    "passed a retry",
+    "outlasts retries",
+    "broken when muted",
+    "not listed",
+    "being fixed",
+    "broken",
+    "other error",
+    "never passed",
+    "not retried",
+]
+_EXCUSES: dict[Reason, str] = {
+    "skipped": "disabled by {link}, but it could not be kept from running",
+    "muted": "muted by {link}, and unproven, because it was not tried again",
+    "passed a retry": "muted by {link}, and it passed on try {next_try}",
+    "outlasts retries": "muted by {link}; on trunk too it fails with this error, and retries do not help",
+    "broken when muted": "muted by {link} while it was broken on trunk with this error",
+}
+_OBJECTIONS: dict[Reason, str] = {
     "not listed": "not disabled on this platform",
-    "being fixed": "this pull request says that it fixes {}",
-    "broken": "muted by {}, but it is now broken on trunk",
-    "other error": "muted by {}, but this is not an error that it was muted for",
+    "being fixed": "this pull request says that it fixes {link}",
+    "broken": "muted by {link}, but it is now broken on trunk",
+    "other error": "muted by {link}, but this is not an error that it was muted for",
+    "never passed": "muted by {link}, but it failed all {tries} tries, so this change probably broke it",
+    "not retried": "muted by {link}, but no retry showed that this was a flake",
 }
 
 
@@ -79,17 +99,45 @@ class Listed(NamedTuple):
 _KEYS = Selector._fields + Listed._fields[1:]
 
 
+class OnTrunk(NamedTuple):
+    """How a muted test fails on trunk, on one platform. docs/http.md describes its keys."""
+
+    selector: Selector = Selector("")
+    platform: str = ""
+    rate: float | None = None
+    errors: tuple[Lines, ...] = ()
+    stand_ins: tuple[Lines, ...] = ()  # The errors that stand in for a pass, because a retry proves nothing.
+    broken: bool = False  # Whether that is so because a person muted it while it was broken.
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(zip(Selector._fields + self._fields[1:], self.selector + self[1:]))
+
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> OnTrunk:
+        """Raises KeyError, TypeError or ValueError if the entry is malformed."""
+        errors, stand_ins = (tuple(map(tuple, entry[key])) for key in ("errors", "stand_ins"))
+        selector, rate = Selector(*(entry[key] + "" for key in Selector._fields)), entry["rate"]
+        return cls(selector, entry["platform"], rate and float(rate), errors, stand_ins, entry["broken"])
+
+
 class Ruling(NamedTuple):
     reason: Reason
     entry: Listed | None = None
+    tries: int = 0  # How many failed, where it was tried again.
 
     @property
     def excused(self) -> bool:
-        return self.reason in ("skipped", "muted")
+        return self.reason in _EXCUSES
+
+    @property
+    def awaits_proof(self) -> bool:
+        """Whether the test is muted, so that a retry decides."""
+        return self.reason in ("muted", "other error")
 
     @property
     def why(self) -> str:
-        return _WHY[self.reason].format(self.entry and self.entry.link)
+        said = _EXCUSES.get(self.reason) or _OBJECTIONS[self.reason]
+        return said.format(link=self.entry and self.entry.link, tries=self.tries, next_try=self.tries + 1)
 
 
 class _Entries:
@@ -108,15 +156,26 @@ class _Entries:
         return sorted((e for e in named if e.selector.matches(test, e.exact)), key=lambda e: e.mode != "skip")
 
 
+def unexpired(listed: Mapping[str, Any], key: str, now: float) -> list[Listed]:
+    return [entry for entry in map(Listed.from_json, listed.get(key, ())) if not entry.expires or entry.expires > now]
+
+
 class DisabledList:
     """What is disabled in one job. `fixing` is what its pull request says that it fixes."""
 
-    def __init__(self, entries: Iterable[Listed], platforms: Collection[str], fixing: Iterable[Listed] = ()) -> None:
+    def __init__(
+        self,
+        entries: Iterable[Listed] = (),
+        platforms: Collection[str] = (),
+        fixing: Iterable[Listed] = (),
+        on_trunk: Iterable[OnTrunk] = (),
+    ) -> None:
         self._platforms = platforms
         self._entries, self._fixing = (
             _Entries(entry for entry in group if applies(entry.platforms, platforms)) for group in (entries, fixing)
         )
         self._stems = {*self._entries.by_stem, *self._fixing.by_stem}
+        self._on_trunk = list(on_trunk)
         self.has_fixes = bool(self._fixing.by_stem)
 
     @classmethod
@@ -124,11 +183,21 @@ class DisabledList:
         cls, listed: Mapping[str, Any], platforms: Collection[str], fixes: Container[int | None], now: float
     ) -> DisabledList:
         """Builds a job's list. `fixes` holds the issue numbers that the job read in its pull request's description."""
-        entries, fixing = (
-            [entry for entry in map(Listed.from_json, listed.get(key, ())) if not entry.expires or entry.expires > now]
-            for key in ("tests", "fixing")
-        )
-        return cls(entries, platforms, fixing + [entry for entry in entries if entry.issue in fixes])
+        entries, fixing = (unexpired(listed, key, now) for key in ("tests", "fixing"))
+        # A ROCm job is also linux, but only what happens on rocm speaks for it.
+        own = Platforms(listed.get("platform_patterns")).narrowest(platforms)
+        on_trunk = (OnTrunk.from_json(entry) for entry in listed.get("on_trunk", ()) if entry["platform"] == own)
+        return cls(entries, platforms, fixing + [entry for entry in entries if entry.issue in fixes], on_trunk)
+
+    @property
+    def entries(self) -> list[Listed]:
+        """Every entry for this job's platforms, also those that are being fixed."""
+        return [entry for group in (self._entries, self._fixing) for found in group.by_stem.values() for entry in found]
+
+    def on_trunk(self, test: Test, entry: Listed | None) -> OnTrunk:
+        """What trunk shows of a test that this entry mutes. It is empty if the test has not failed there."""
+        named = (found for found in self._on_trunk if found.selector.name == test.name)
+        return next((found for found in named if entry and found.selector.matches(test, entry.exact)), OnTrunk())
 
     def may_concern(self, name: str) -> bool:
         """Whether any entry could match a test with this name. It is quick enough to call on every test of a job."""
@@ -143,7 +212,7 @@ class DisabledList:
         return next((entry for entry in matching if entry.applies_to(self._platforms)), None)
 
     def decide(self, test: Test, signature: str, passed: Container[str] = ()) -> Ruling:
-        """Decides whether a test that failed every try, with this error, is excused.
+        """Says what the list makes of a failure with this error. A muted one still needs proof: see `proof.Trial`.
 
         `passed` names tests of its suite that passed. Go fails a parent with its subtest, so if `TestA/b` passed, it is
         not the parent of a failed `TestA/b/c`, and its entry does not excuse that failure.
@@ -161,5 +230,5 @@ class DisabledList:
             return "skipped"
         if is_suspended(entry.broken_on, self._platforms):
             return "broken"
-        # A mute excuses only the errors that it lists. If it lists none, it excuses any error.
+        # Where nothing can be run again, a mute excuses only the errors that it lists, or any if it lists none.
         return "muted" if not entry.errors or is_known(signature, entry.errors) else "other error"

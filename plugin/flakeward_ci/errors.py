@@ -16,9 +16,11 @@ _COLOUR = re.compile(r"(?:[\x1b\x7f]|#x1B)\[[0-9;]*[A-Za-z]")
 _CONTROLS = dict.fromkeys({*range(32), 127} - {ord("\t"), ord("\n")})
 _SAYS_NOTHING = re.compile(
     r"(failed|failure|error|test failed|assertion failed|collection failure)\W*$"
-    r"|=== (RUN|PAUSE|CONT|NAME)|--- FAIL|Traceback \(most recent|\S+:\d+$",
+    r"|=== (RUN|PAUSE|CONT|NAME)|--- FAIL|Traceback \(most recent|\S+:\d+:?$",
     re.IGNORECASE,
 )
+# testify leaves Go's own line empty, and writes a table below it.
+_TESTIFY = re.compile(r"^ *\tError Trace:(?s:.*?)\tError: +\t(.*(?:\n *\t +\t.*)?)", re.MULTILINE)
 _PYTHON_ERROR = re.compile(r"^(?:E {3})?([\w.]*(?:Error|Exception)\b.*)", re.MULTILINE)
 _VARYING = re.compile(r"\S*[/\\](?:te?mp|Temp|folders)[/\\]\S*|\b[a-f]{8,}\b|\b[^\W\d]*\d\w*")
 _NUMBERS = re.compile(r"-?#(?:[-+.,:# e]*#)?")
@@ -64,8 +66,12 @@ def headline(message: str, detail: str) -> str:
 
 
 def _telling_lines(text: str) -> list[str]:
-    lines = [line.strip() for line in text[:2000].splitlines()]
+    lines = [line.strip() for line in _TESTIFY.sub(_testify_error, text[:2000]).splitlines()]
     return [line for line in lines if line and not _SAYS_NOTHING.match(line)]
+
+
+def _testify_error(table: re.Match[str]) -> str:
+    return " ".join(table[1].split())
 
 
 def signature(error_headline: str, test_name: str) -> str:

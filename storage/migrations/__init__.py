@@ -4,7 +4,8 @@ from sqlite_utils import Migrations
 
 from storage.migrations.m001 import m001_create
 from storage.migrations.m002 import m002_identify_tests
+from storage.migrations.m003 import m003_note_runners
 
 migrations = Migrations("flakeward")
-for migration in (m001_create, m002_identify_tests):
+for migration in (m001_create, m002_identify_tests, m003_note_runners):
     migrations()(migration)

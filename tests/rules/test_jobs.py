@@ -1,6 +1,7 @@
 import pytest
 
-from bot.rules.jobs.job import config_name, read_job
+from bot.rules.jobs.job import read_job
+from flakeward_ci.job_names import config_name
 from flakeward_ci.platforms import Platforms
 
 

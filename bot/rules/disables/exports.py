@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.rules.disables.pytorch import PYTORCH_FORMS
 from bot.rules.disables.quarantine import Quarantine
-from flakeward_ci.disabled import LIST_VERSION
+from flakeward_ci.disabled import LIST_VERSION, OnTrunk
 from flakeward_ci.platforms import Platforms, applies
 from flakeward_ci.refusal import Refused
 
@@ -16,6 +16,7 @@ def export(
     being_fixed: Sequence[tuple[Quarantine, float | None]],
     platforms: Platforms,
     job_platforms: Collection[str] | None,
+    on_trunk: Sequence[OnTrunk] = (),
 ) -> dict[str, Any]:
     """Builds the list for CI. `being_fixed` has the quarantines that the pull request fixes, with their flake rates."""
     if form in PYTORCH_FORMS:
@@ -34,6 +35,7 @@ def export(
         "platform_patterns": platforms.patterns,
         "tests": entries("tests", job_platforms),
         "fixing": [entry._replace(rate=rate).to_json() for q, rate in being_fixed for entry in q.listed()],
+        "on_trunk": [record.to_json() for record in on_trunk],
         "jobs": entries("job"),
         "unstable_jobs": entries("unstable"),
     }

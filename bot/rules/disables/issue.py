@@ -52,6 +52,7 @@ class Obedience(Struct, frozen=True, omit_defaults=True):
 
     obeyed_by: str | None = None  # The link to a job that obeyed it.
     disobeyed: bool = False
+    still_run_by: str | None = None  # The name of a job whose gate cannot skip the test.
     recurrence_told_at: float = 0
 
 
@@ -146,6 +147,9 @@ class Issue(Struct, frozen=True, omit_defaults=True):
 
     def obeyed(self, job_url: str) -> "Issue":
         return replace(self, obedience=replace(self.obedience, obeyed_by=job_url))
+
+    def still_run_by(self, job: str) -> "Issue":
+        return replace(self, obedience=replace(self.obedience, still_run_by=job))
 
     def disobeyed(self) -> "Issue":
         return replace(self, obedience=replace(self.obedience, disobeyed=True))

@@ -15,7 +15,8 @@ class Seen(NamedTuple):
 
 class Outcome(NamedTuple):
     obeyed: bool = False
-    cause: str = ""  # Why the job did not obey. Neither field is set if the job shows nothing either way.
+    cause: str = ""  # Why the job did not obey. No field is set if the job shows nothing either way.
+    still_runs: bool = False  # The gate could not skip the test, and only excuses its failure.
 
 
 _UNREAD = "the job does not read the disabled list, or could not fetch it. Its log will say; see docs/ci.md."
@@ -23,19 +24,17 @@ _UNREAD = "the job does not read the disabled list, or could not fetch it. Its l
 
 def judge(quarantine: Quarantine, seen: Seen) -> Outcome:
     if quarantine.terms.mode == "skip":
-        # A gate cannot skip a test: it lets it run, and excuses it.
-        if not seen.ran or seen.shield == "gate":
+        if not seen.ran:
             return Outcome(obeyed=True)
+        if seen.shield == "gate":
+            return Outcome(still_runs=True)
         if seen.shield == "plugin":
             return Outcome(cause="the job read an outdated list, or runs the test under another file or class name.")
         return Outcome(cause=_UNREAD)
-    if seen.ruling is None:
-        return Outcome(obeyed=seen.ran and seen.shield in ("plugin", "gate"))
-    if seen.ruling.reason == "broken":
+    # A job that read the list has obeyed the mute even if it is red: a mute never excuses a test that cannot pass.
+    if seen.shield in ("plugin", "gate"):
+        return Outcome(obeyed=seen.ran)
+    if seen.ruling is None or seen.ruling.reason == "broken":
         return Outcome()
-    if seen.shield in ("plugin", "gate") and not seen.ruling.excused:
-        return Outcome(cause="it failed with an error that it was not muted for, which may be a real bug.")
-    if seen.shield:
-        return Outcome(obeyed=True)
     # With other failures, the job was red anyway.
-    return Outcome(cause=_UNREAD if seen.failed_alone else "")
+    return Outcome(obeyed=True) if seen.shield else Outcome(cause=_UNREAD if seen.failed_alone else "")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -13,11 +12,6 @@ from flakeward_ci.errors import plain
 from flakeward_ci.refusal import Refused, did_you_mean
 
 _FIELD_LENGTH = 2000
-# PyTorch writes "(config, shard, shards, runner)", and one configuration runs on several pools of runners.
-_NUMBERED_SHARD = re.compile(r", (\d+), (\d+)(?=[,)])(?:, [\w.-]*(?:linux|windows)\.[\w.-]+)?")
-_OTHER_SHARD = re.compile(
-    r"\b(?:shard|split|chunk)[ _=:#-]*\d+(?: ?(?:/|of) ?\d+)?\b|(?<![\w./])\d+/\d+(?![\w./])", re.IGNORECASE
-)
 
 
 class Job(Struct, frozen=True):
@@ -34,6 +28,7 @@ class Job(Struct, frozen=True):
     isolated: bool = False
     # What applied the disabled list: "plugin" or "gate"; or "green" for a job that is only known to have passed.
     shield: str = ""
+    runner: str = ""  # The test runner that the gate steered, and so could make skip a test.
     began_before: float = 0  # If `at` is only the report's arrival time, how many seconds earlier the job began.
 
 
@@ -62,6 +57,7 @@ def read_job(fields: Mapping[str, Any], now: float) -> Job:
         fork=_flag("fork", given.get("fork", False)),
         isolated=_flag("isolated", given.get("isolated", False)),
         shield=_text("shield", given.get("shield", "")),
+        runner=_text("runner", given.get("runner", "")),
     )
 
 
@@ -115,17 +111,3 @@ def is_trunk(branch: str, pr: int, fork: bool, default_branch: str | None) -> bo
 
 def trunk_branches(default_branch: str | None) -> tuple[str, ...]:
     return (default_branch,) if default_branch else ("main", "master")
-
-
-def job_covers(listed: str, job: str) -> bool:
-    """Whether a listed `workflow / platform / job (config)` covers this job. Its later parts may be left out."""
-    listed, job = config_name(listed).lower(), config_name(job).lower()
-    return bool(listed) and (job == listed or job.startswith((f"{listed} /", f"{listed} (")))
-
-
-@lru_cache(maxsize=4096)
-def config_name(job: str) -> str:
-    """The job's name without its shard. A lone number stays, because it may be a version."""
-    name = _NUMBERED_SHARD.sub(lambda shard: "" if 0 < int(shard[1][:9]) <= int(shard[2][:9]) else shard[0], job)
-    name = re.sub(r"(?<=\()[, ]+|[, ]+(?=[,)])", "", _OTHER_SHARD.sub("", name))
-    return " ".join(name.replace("()", "").split()).strip(" ,-_")

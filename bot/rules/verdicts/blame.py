@@ -1,37 +1,63 @@
-"""Classifies a pull request's failure. Trunk's history excuses it only for the same test, platform and error."""
+"""Classifies a pull request's failure. It is cleared only on proof, and for the same test, platform and error."""
 
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from bot.rules.verdicts.verdict import Verdict
 from flakeward_ci.disabled import Ruling
-from flakeward_ci.likeness import alike, is_known
+from flakeward_ci.error_lines import Lines, is_among
+from flakeward_ci.likeness import is_known
 
-Kind = Literal["new", "cannot tell", "broken on trunk", "known flaky", "in an unstable job", "disabled"]
-EXCUSED = ("broken on trunk", "known flaky", "in an unstable job", "disabled")
+Kind = Literal["new", "cannot tell", "perhaps flaky", "broken on trunk", "flaky", "in an unstable job", "disabled"]
+NOT_YOU = ("broken on trunk", "flaky")
+EXCUSED = (*NOT_YOU, "in an unstable job", "disabled")
+
+
+class Failed(NamedTuple):
+    commit: str
+    at: float
+    signature: str
+    error: Lines
 
 
 class Trunk(NamedTuple):
     """What trunk shows of the test."""
 
-    verdict: Verdict | None  # This field and the next two are for the failure's platform.
+    verdict: Verdict | None  # This field and the next three are for the failure's platform.
     runs: int
     reports_from_platform: bool
+    failing_with: Collection[Lines]  # The errors of the streak in which it fails now.
     errors: Collection[str]  # The signatures of its recent errors, on any platform.
 
 
-def blame(signature: str, trunk: Trunk, unstable: bool, ruling: Ruling) -> Kind:
-    """Returns the failure's kind. `ruling` is what the disabled list decided about it in CI."""
-    verdict = trunk.verdict
+def came_first(failed: Failed, verdict: Verdict | None) -> bool:
+    """Whether this failure is the one that broke the test on trunk, or is from before that."""
+    breakage = verdict.breakage if verdict else None
+    if breakage and (failed.commit == breakage.commit or failed.at < breakage.since):
+        return True
+    return bool(verdict and verdict.errors.failing and failed.at <= verdict.errors.failing_since)
+
+
+def blame(failed: Failed, trunk: Trunk, unstable: bool, ruling: Ruling) -> Kind:
+    """Returns the kind of a failure that never passed. `ruling` is what CI decided about it."""
+    verdict, signature = trunk.verdict, failed.signature
     if ruling.reason == "being fixed":
         return "new"
     if unstable:
         return "in an unstable job"
-    if verdict and signature:
-        if verdict.breakage and alike(signature, verdict.breakage.signature, trunk.errors):
+    if ruling.reason == "outlasts retries":
+        return "flaky"
+    if verdict and (verdict.breakage or ruling.reason == "broken when muted"):
+        same = bool(failed.error) and is_among(failed.error, trunk.failing_with)
+        if came_first(failed, verdict) and is_known(signature, trunk.errors):
+            return "new"
+        if same:
             return "broken on trunk"
-        if verdict.state == "flaky" and is_known(signature, verdict.signatures):
-            return "known flaky"
+    if ruling.reason == "never passed":
+        return "new"
+    # An error that looks like a flake's proves nothing: `assert 5 == 100` looks like `assert 99 == 100`.
+    if verdict and signature and verdict.state == "flaky" and is_known(signature, verdict.signatures):
+        return "perhaps flaky"
     if ruling.excused:
         return "disabled"
     # Without error text, here or on trunk, nothing shows that the cause is the same, or that it is not.

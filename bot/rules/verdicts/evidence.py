@@ -47,6 +47,7 @@ class Failure(NamedTuple):
     signature: str
     url: str = ""
     lost_seconds: float = 0
+    error_id: int = 0
 
 
 class History(NamedTuple):

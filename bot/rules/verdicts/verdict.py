@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from bot.rules.durations import DAY, HOUR
 from bot.rules.verdicts import recovery
 from bot.rules.verdicts.evidence import Flake, History, Streak, same_error, usual_error, weigh
+from bot.rules.verdicts.retries import Errors, errors_of
 
 State = Literal["healthy", "flaky", "broken", "unknown"]
 
@@ -42,6 +43,7 @@ class Verdict(Struct, omit_defaults=True):
     last_at: float = 0  # Its latest failure of any kind.
     breakage: Breakage | None = None
     review_at: float | None = None  # From then on, a pass could change the verdict.
+    errors: Errors = Errors()
     # Of the latest episode of flakiness:
     flakes: int = 0
     runs: int = 0
@@ -85,6 +87,7 @@ def judge(histories: Sequence[History], now: float, previous: Sequence[Verdict] 
             verdict.state = "unknown"
         if broken or undecided:
             verdict.review_at = 0
+        verdict.errors = errors_of([f for f in evidence.flakes if f.history.platform == platform], broken + undecided)
         verdicts.append(verdict)
     return verdicts
 

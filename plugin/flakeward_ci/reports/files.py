@@ -180,3 +180,7 @@ class _Reader:
             return report
         except Refused as refusal:
             raise type(refusal)(f"{name} {refusal}") from None
+
+
+def unread_results(paths: Iterable[Path]) -> list[str]:
+    return []

@@ -11,6 +11,7 @@ from ..python_names import is_python, locate_python
 from ..spelling import clean_path, clean_suite, in_checkout, is_absolute, path_of, with_slashes
 from .results import Suite
 from .scan import Document, Group, SuiteElement
+from .writing import BY_THE_GATE
 
 _TIMESTAMP = re.compile(r"[-_ ]?(\d{14}|\d{4}-\d\d-\d\d[T _]\d\d[:-]\d\d\S*)$")
 _SAMPLED_GROUPS = 5
@@ -18,6 +19,9 @@ _SAMPLED_GROUPS = 5
 
 def locate(document: Document, element: SuiteElement, group: Group, origin: Origin) -> tuple[Suite, bool]:
     """Returns the suite of a group of cases, and whether a Python runner wrote them."""
+    if document.root.get("name") == BY_THE_GATE:
+        known = element.attributes
+        return Suite(group[0] or "", group[1] or "", known.get("local", ""), known.get("rooted") == "True"), False
     suite_name = element.path[-1] if element.path else ""
     by_pytest = suite_name == "pytest" or document.root.get("name") == "pytest tests"
     return _locate(group[0] or "", group[1] or element.attributes.get("file", ""), suite_name, by_pytest, origin)
