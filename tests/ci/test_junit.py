@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flakeward_ci.identity import Test
+from flakeward_ci.errors import DETAIL_LENGTH
+from flakeward_ci.identity import SET_UP, Test
 from flakeward_ci.refusal import Refused
 from flakeward_ci.reports import limits
 from flakeward_ci.reports.files import read_paths, read_stream
@@ -78,6 +79,179 @@ def test_running_every_test_on_each_worker_is_no_retry():
 )
 def test_other_runners(tries, kind):
     assert kinds(cases(*tries, suite="s", classname="com.a.B")) == {kind: 1}
+
+
+@pytest.mark.parametrize("as_suites", [False, True])
+@pytest.mark.parametrize(
+    ("tries", "passes", "by_name"),
+    [
+        (["", FAIL], False, False),
+        ([FAIL, "", FAIL], False, False),
+        (["", FAIL, "<skipped/>"], False, False),
+        (["<flakyFailure/>", FAIL], False, False),
+        ([FAIL, ""], True, True),
+        (["", FAIL, ""], True, True),
+        ([FAIL, "", ""], True, True),
+        ([FAIL, "", "<skipped/>"], True, True),
+        ([FAIL, "<flakyFailure/>"], True, True),
+        (["<flakyFailure/>", ""], True, False),
+    ],
+)
+def test_no_retry_follows_a_pass(tries, passes, by_name, as_suites):
+    text = cases(*tries, suite="s", classname="com.a.B")
+    if as_suites:
+        text = text.replace("</testcase><testcase", '</testcase></testsuite><testsuite name="s"><testcase')
+    [failure] = read(text).failures
+    assert (failure.passed, failure.passed_by_name) == (passes, by_name)
+
+
+@pytest.mark.parametrize(
+    ("text", "by_name"),
+    [
+        (cases("", FAIL, root="flakeward"), False),
+        (cases("", ""), False),
+        (cases("<rerun/>", ""), False),
+        (cases(FAIL, ""), True),
+    ],
+)
+def test_flakes_of_pytest_and_the_plugin(text, by_name):
+    [failure] = read(text).failures
+    assert (failure.passed, failure.passed_by_name) == (True, by_name)
+
+
+@pytest.mark.parametrize("name", ['name=""', ""])
+@pytest.mark.parametrize("inners", [[FAIL], ["<error/>", ""], ["", FAIL], [FAIL, "<skipped/>"]])
+def test_a_nameless_failure_is_the_set_up(name, inners):
+    report = read(cases(*inners, suite="s", classname="com.a.B").replace('name="t"', name))
+    assert [(failure.test, failure.passed) for failure in report.failures] == [(Test(SET_UP, "com.a.B"), False)]
+    assert (report.counts.tests, report.counts.failed, report.repeats) == (1, 1, 1)
+
+
+OTHER = '<error message="no disk"/>'
+TEARDOWN = '<error message="failed on teardown">closing</error>'
+
+
+@pytest.mark.parametrize(
+    ("text", "detail", "further"),
+    [
+        (cases(FAIL), "trace", ()),
+        (cases(FAIL + OTHER + FAIL + OTHER), "trace\n\nno disk\n\ntrace\n\nno disk", ("no disk",)),
+        (cases("", FAIL, TEARDOWN), "trace\n\nclosing", ("failed on teardown",)),
+        (cases(OTHER, FAIL), "trace", ()),
+        (cases('<rerun message="no disk"/>' + FAIL), "trace", ()),
+        (cases(FAIL, "", OTHER, root="jest tests"), "trace\n\nno disk", ("no disk",)),
+    ],
+)
+def test_every_error_of_the_last_try_is_kept(text, detail, further):
+    [failure] = read(text).failures
+    assert (failure.headline, failure.detail, failure.further_signatures) == ("boom", detail, further)
+
+
+def test_a_long_error_leaves_room_for_the_others():
+    long = f"<failure>{'at here ' * 2000}</failure>"
+    [failure] = read(cases(long + OTHER + long)).failures
+    assert "no disk" in failure.detail
+    assert len(failure.detail) <= DETAIL_LENGTH
+
+
+def test_the_last_of_very_many_errors_is_kept():
+    [failure] = read(cases(FAIL * 5000 + OTHER)).failures
+    assert failure.further_signatures == ("no disk",)
+    assert len(failure.detail) <= DETAIL_LENGTH
+
+
+def suite(header, *inners, classname="a.B"):
+    body = "".join(f'<testcase classname="{classname}" name="t{n}">{x}</testcase>' for n, x in enumerate(inners))
+    return f"<testsuite {header}>{body}</testsuite>"
+
+
+def failing_with(text):
+    return suite("", f'<failure message="Failed">{text}</failure>')
+
+
+def mocha(first, second):
+    return '<testsuites name="Mocha Tests">' + suite('tests="5"', first) + suite("", second) + "</testsuites>"
+
+
+GO = "=== RUN   TestA\n--- FAIL: TestA (0.00s)\n"
+STACK = "\ngoroutine 4 [running]:\nmain.f()\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "gap"),
+    [
+        (suite('tests="2" failures="1"', FAIL, ""), ""),
+        (suite('failures="1" errors="1"', FAIL, ""), "more failures (2) than it lists (1)"),
+        (suite('tests="3"', FAIL, ""), "more tests (3) than it lists (2)"),
+        (suite('tests="3" skipped="1"', FAIL, "<skipped/>"), "more tests"),
+        (suite('tests="many"', FAIL), ""),
+        (f'<testsuites errors="2">{suite("", FAIL)}</testsuites>', "more failures"),
+        ("<testsuites>" + suite('tests="2"', "") + suite("", "", "") + "</testsuites>", "more tests"),
+        (f'<testsuite tests="3" failures="1">{suite("", FAIL)}{suite("", "", "")}</testsuite>', ""),
+        (suite('tests="2" errors="2"', "<error/><rerunError/>"), ""),
+        (suite('name="pytest" tests="9" failures="2"', FAIL * 2), ""),
+        (suite('name="unit" tests="9"', FAIL, classname="tests.test_a"), ""),
+        (suite('name="pytest" failures="2"', FAIL), "more failures"),
+        (suite('hostname="tbd" tests="9"', FAIL), ""),
+        ('<testsuites tests="3" skipped="2">' + suite('tests="3"', FAIL) + "</testsuites>", ""),
+        ('<testsuites tests="4" skipped="2">' + suite('tests="4"', FAIL) + "</testsuites>", "more tests"),
+        (mocha(FAIL, ""), ""),
+        (mocha("", FAIL), "more tests"),
+        (mocha(FAIL, "").replace("t0", "&quot;before each&quot; hook", 1), "more tests"),
+        ('<testsuite name="pytest"><testcase time="0"/></testsuite>', "interrupted"),
+        ('<testsuite><testcase classname="a.B" name=""><skipped/></testcase></testsuite>', ""),
+        (failing_with(GO), ""),
+        (failing_with(f"{GO}panic: nil map [recovered]\n{STACK}"), "ended a Go package"),
+        (failing_with(f"=== RUN   TestA\npanic: test timed out after 1s\n{STACK}"), "ended a Go package"),
+        (failing_with(f"{GO}{'log ' * 3000}\npanic: nil map\n{STACK * 1000}"), "ended a Go package"),
+        (failing_with(f"{GO}http: panic serving: nil map{STACK}"), ""),
+        (failing_with("=== RUN   TestA\nno config\n"), "in the middle of a test"),
+        (failing_with("worker 'gw0' crashed while running 'test_a.py::t'"), "xdist worker crashed"),
+        (failing_with("The forked VM terminated without properly saying goodbye."), "Surefire fork died"),
+        (failing_with("Process 'Gradle Test Executor 3' finished with non-zero exit value 137"), "executor died"),
+        (suite("", "<rerun>worker 'gw0' crashed while running 't'</rerun>"), ""),
+        (suite("", '<error message="internal error"/>'), "internal error"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_gaps(text, gap):
+    assert [gap in found for found in read(text).gaps] == ([True] if gap else [])
+
+
+@pytest.mark.parametrize(
+    ("stamps", "started"),
+    [
+        (["1970-01-02T00:00:00"], 86400),
+        (["1970-01-02T00:00:00.2500000Z"], 86400.25),
+        (["1970-01-02 02:00:00+0200"], 86400),
+        (["1970-01-01T18:30:00-05:30"], 86400),
+        (["1970-01-02T00:00:00 UTC"], 86400),
+        (["Fri, 02 Jan 1970 00:00:00 GMT"], 86400),
+        (["1800000000.5"], 1800000000.5),
+        (["1800000000500"], 1800000000.5),
+        (["1970-01-03T00:00:00", "soon", "1970-01-02T00:00:00"], 86400),
+        (["", "2027-13-01T00:00:00", "0001-01-01T00:00:00", "10:00", "nan"], 0),
+    ],
+)
+def test_a_report_starts_with_its_earliest_suite(stamps, started):
+    suites = "".join(f'<testsuite timestamp="{stamp}"/>' for stamp in stamps)
+    assert read(f"<testsuites>{suites}</testsuites>").started == started
+
+
+@pytest.mark.parametrize(
+    ("time", "seconds"),
+    [
+        *[(time, 1200.5) for time in ("1200.5", "1,200.5", "1.200,5", "1\xa0200,5")],
+        ("0,5", 0.5),
+        ("1,200", 1.2),
+        ("1,200,000", 1200000),
+        ("a,b", 0),
+        ("-1", 0),
+    ],
+)
+def test_durations_in_any_locale(time, seconds):
+    report = read(f'<testsuite time="{time}"><testcase name="t" time="{time}">{FAIL}</testcase></testsuite>')
+    assert report.seconds == report.failures[0].seconds == seconds
 
 
 def test_equal_titles_are_not_retries_where_the_runner_writes_none():

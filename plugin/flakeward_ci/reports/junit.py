@@ -1,4 +1,4 @@
-"""Turns a report's test cases into results, minding how each runner writes retries."""
+"""Turns a report's test cases into results."""
 
 from __future__ import annotations
 
@@ -9,50 +9,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import accumulate
-from math import isfinite
 
 from .. import errors
-from ..identity import stem
+from ..identity import SET_UP, stem
 from ..origin import Origin
 from ..refusal import Refused
 from ..spelling import clean_name, may_need_cleaning, with_slashes
-from . import limits
+from . import gaps, limits
 from .locating import locate, some_paths
+from .outcomes import PASSED, Outcome, as_namesakes, as_pytest_tries, as_repeats, as_retries, of_case
 from .results import Failure, Report, Suite
-from .scan import FINAL_TAGS, Document, Group, Mark, Read, SuiteElement, scan
+from .scan import Document, Group, Read, SuiteElement, scan
+from .times import moment, number
 
 # These never write a retry, so a repeated name is another test with the same title.
 _RUNNERS_WITHOUT_RETRIES = {"Mocha Tests", "jest tests", "vitest tests"}
 FindOrigin = Callable[[bytes, tuple[str, ...]], Origin]  # Given a report's digest, and some of its paths.
+_Join = Callable[[list[Outcome]], Outcome]
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
-
-
-@dataclass
-class _Outcome:
-    """What happened to a test that did not simply pass."""
-
-    failed_tries: int = 0
-    passed: bool = False
-    error: Mark | None = None
-    skip_reason: str = ""
-
-    @property
-    def kind(self) -> str:
-        if self.failed_tries:
-            return "flaky" if self.passed else "failed"
-        return "passed" if self.passed else "skipped"
-
-    def then(self, retry: _Outcome) -> _Outcome:
-        return _Outcome(
-            self.failed_tries + retry.failed_tries,
-            self.passed or retry.passed,
-            retry.error or self.error,
-            retry.skip_reason or self.skip_reason,
-        )
-
-
-_PASSED = _Outcome(passed=True)
-_WORST_FIRST = ["failed", "flaky", "passed", "skipped"]
 
 
 @dataclass
@@ -60,15 +34,16 @@ class _Tests:
     """The tests of one suite: all their names, and the outcomes that are not plain passes."""
 
     names: dict[str, None] = field(default_factory=dict)
-    unusual: dict[str, _Outcome] = field(default_factory=dict)
+    unusual: dict[str, Outcome] = field(default_factory=dict)
     repeats: set[int] = field(default_factory=set)
 
-    def absorb(self, other: _Tests, *, as_retry: bool) -> None:
+    def absorb(self, other: _Tests, join: _Join) -> None:
         shared = self.names.keys() & other.names.keys() if self.names else set()
-        joined = {}
-        for name in shared & (self.unusual.keys() | other.unusual.keys()):
-            first, second = self.unusual.get(name, _PASSED), other.unusual.get(name, _PASSED)
-            joined[name] = first.then(second) if as_retry else _worst([first, second])
+        joined = {
+            name: join([self.unusual.get(name, PASSED), other.unusual.get(name, PASSED)])
+            for name in shared
+            if name in self.unusual or name in other.unusual
+        }
         self.names |= other.names
         self.repeats |= other.repeats
         self.unusual |= other.unusual | joined
@@ -80,20 +55,25 @@ def read_junit(read: Read, find_origin: FindOrigin) -> Report:
     origin = origin._replace(folder=with_slashes(document.folder) or origin.folder)
     # Equal names are retries within equally named suites of one host, and different tests elsewhere.
     by_source: defaultdict[tuple[Suite, tuple[str, ...], str], _Tests] = defaultdict(_Tests)
-    retries = document.root.get("name") not in _RUNNERS_WITHOUT_RETRIES
+    join, by_python = _how_to_join(document), False
     for element in document.suites:
         for group in element.names:
-            suite, tests = _read_group(document, element, group, origin, retries)
-            by_source[suite, element.path, element.attributes.get("hostname", "")].absorb(tests, as_retry=retries)
+            suite, python = locate(document, element, group, origin)
+            by_python |= python
+            tests = _read_group(document, element, group, suite, python)
+            by_source[suite, element.path, element.attributes.get("hostname", "")].absorb(tests, join)
     report = Report(document.digest, origin)
-    report.seconds = sum(_number(e.attributes.get("time", "")) for e in document.suites if len(e.path) == 1)
+    report.seconds = sum(number(e.attributes.get("time", "")) for e in document.suites if len(e.path) == 1)
+    stamps = {element.attributes.get("timestamp") for element in document.suites} | {document.root.get("timestamp")}
+    report.started = min(filter(None, map(moment, filter(None, stamps))), default=0)
+    report.gaps = gaps.in_headers(document, by_python) + gaps.in_cases(document)
     by_suite: dict[Suite, _Tests] = {}
     kinds: Counter[str] = Counter()
     for (suite, _, _), tests in by_source.items():
         report.counts.tests += len(tests.names)
         kinds.update(outcome.kind for outcome in tests.unusual.values())
         if by_suite.setdefault(suite, tests) is not tests:
-            by_suite[suite].absorb(tests, as_retry=False)
+            by_suite[suite].absorb(tests, as_namesakes)
     report.repeats = min((count for tests in by_suite.values() for count in tests.repeats), default=1)
     counts = report.counts
     counts.failed, counts.flaky, counts.skipped = kinds["failed"], kinds["flaky"], kinds["skipped"]
@@ -103,31 +83,39 @@ def read_junit(read: Read, find_origin: FindOrigin) -> Report:
     return report
 
 
-def _read_group(
-    document: Document, element: SuiteElement, group: Group, origin: Origin, retries: bool
-) -> tuple[Suite, _Tests]:
+def _how_to_join(document: Document) -> _Join:
+    """What it means when this report has a name twice in one suite."""
+    if document.root.get("name") in _RUNNERS_WITHOUT_RETRIES:
+        return as_namesakes
+    return as_repeats if document.root.get("name") == "flakeward" else as_retries
+
+
+def _read_group(document: Document, element: SuiteElement, group: Group, suite: Suite, python: bool) -> _Tests:
     names, marks = element.names[group], element.marks.get(group, {})
-    suite, python = locate(document, element, group, origin)
     if max(map(len, [*names, suite.name, suite.file, suite.local])) > limits.NAME_LENGTH:
         raise Refused(f"has a test name of over {limits.NAME_LENGTH:,} characters. Give that test a short id.")
     if project := _playwright_project(document, element, group):
         names = [name and f"{name}[{project}]" for name in names]
-    tests = _Tests(dict.fromkeys(names), {names[at]: _one_case(marks[at]) for at in marks})
+    tests = _Tests(dict.fromkeys(names), {names[at]: of_case(marks[at]) for at in marks})
     if len(tests.names) < len(names):
         positions = defaultdict(list)
         for at, name in enumerate(names):
             positions[name].append(at)
-        blank_tries = (
-            python and document.root.get("name") != "flakeward" and not _runs_everything_twice(element, positions)
-        )
+        join = _how_to_join(document)
+        if python and join is as_retries and not _runs_everything_twice(element, positions):
+            join = as_pytest_tries
         for name, ats in positions.items():
-            if len(ats) > 1:
+            if name and len(ats) > 1:
                 tests.repeats.add(len(ats))
-                cases = [_one_case(marks[at]) if at in marks else _PASSED for at in ats]
-                tests.unusual[name] = _repeated(cases, blank_tries) if retries else _worst(cases)
-    tests.names.pop("", None)
-    tests.unusual.pop("", None)
-    return suite, tests
+                tests.unusual[name] = join([of_case(marks[at]) if at in marks else PASSED for at in ats])
+    if "" in tests.names:
+        del tests.names[""]
+        tests.unusual.pop("", None)
+        # Surefire gives no name to a failure in JUnit 5's @BeforeAll.
+        nameless = (of_case(marks[at]) for at in marks if names[at] in ("", SET_UP))
+        if failed := [outcome for outcome in nameless if outcome.failed_tries]:
+            tests.names[SET_UP], tests.unusual[SET_UP] = None, as_namesakes(failed)
+    return tests
 
 
 def _playwright_project(document: Document, element: SuiteElement, group: Group) -> str:
@@ -147,47 +135,13 @@ def _runs_everything_twice(element: SuiteElement, positions: dict[str, list[int]
     return element.attributes.get("tests") == str(sum(map(len, element.names.values())))
 
 
-def _one_case(marks: list[Mark]) -> _Outcome:
-    if len(marks) == 1 and marks[0].tag == "skipped":
-        return _Outcome(skip_reason=marks[0].message or marks[0].text)
-    final = [mark for mark in marks if mark.tag in FINAL_TAGS]
-    retried = [mark for mark in marks if mark.tag not in FINAL_TAGS and mark.tag != "skipped"]
-    if final:
-        return _Outcome(len(retried) + 1, False, final[0])
-    if skips := [mark for mark in marks if mark.tag == "skipped"]:
-        return _Outcome(skip_reason=skips[-1].message or skips[-1].text)
-    # Surefire and nextest write rerunFailure only for a test that never passed.
-    passed = not any(mark.tag in ("rerunFailure", "rerunError") for mark in retried)
-    return _Outcome(len(retried), passed, retried[-1])
-
-
-def _repeated(cases: list[_Outcome], blank_tries: bool) -> _Outcome:
-    whole = _Outcome()
-    for case in cases:
-        whole = whole.then(case)
-    if not blank_tries:
-        return whole
-    # pytest writes a failed try as an empty case, so only the last case can be a pass.
-    last = cases[-1]
-    if last.kind == "skipped" and not whole.error:
-        return last
-    # A failing teardown gets its own case, but is not a separate try.
-    teardown = last.error is not None and last.error.message.startswith("failed on teardown")
-    tries = sum(max(case.failed_tries, 1) for case in cases[:-1]) + (0 if teardown else last.failed_tries)
-    return _Outcome(tries, last.passed, (teardown and cases[-2].error) or whole.error)
-
-
-def _worst(outcomes: list[_Outcome]) -> _Outcome:
-    return min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.kind))
-
-
 def _cleaned(tests: _Tests) -> _Tests:
     """Merges cases whose names differ only in an object's address. They are not retries, so the worst outcome wins."""
-    outcomes: defaultdict[str, list[_Outcome]] = defaultdict(list)
+    outcomes: defaultdict[str, list[Outcome]] = defaultdict(list)
     for name in tests.names:
-        outcomes[clean_name(name)].append(tests.unusual.get(name, _PASSED))
-    worst = {name: _worst(found) for name, found in outcomes.items()}
-    return _Tests(dict.fromkeys(worst), {name: outcome for name, outcome in worst.items() if outcome is not _PASSED})
+        outcomes[clean_name(name)].append(tests.unusual.get(name, PASSED))
+    worst = {name: as_namesakes(found) for name, found in outcomes.items()}
+    return _Tests(dict.fromkeys(worst), {name: outcome for name, outcome in worst.items() if outcome is not PASSED})
 
 
 def _add_suite(report: Report, suite: Suite, tests: _Tests) -> None:
@@ -222,18 +176,22 @@ def _skip_reason(text: str) -> str:
     return errors.describe(text, "", "").headline
 
 
-def _failure(suite: Suite, name: str, outcome: _Outcome) -> Failure:
-    failure = Failure(suite, name, outcome.failed_tries, outcome.passed)
-    if mark := outcome.error:
-        failure.headline, failure.signature, detail = errors.describe(mark.message, mark.text, name)
+def _failure(suite: Suite, name: str, outcome: Outcome) -> Failure:
+    failure = Failure(suite, name, outcome.failed_tries, outcome.passed, passed_by_name=outcome.passed_by_name)
+    if outcome.errors:
+        found = [errors.describe(mark.message, mark.text, name) for mark in outcome.errors]
+        failure.headline, failure.signature, detail = found[0]
+        if len(found) > 1:
+            failure.further_signatures = tuple(dict.fromkeys(error.signature for error in found))[1:]
+            detail = _joined([error.detail for error in found if error.detail])
         failure.packed_detail = zlib.compress(detail.encode(), 1)
-        failure.seconds = _number(mark.seconds)
+        failure.seconds = number(outcome.errors[0].seconds)
     return failure
 
 
-def _number(text: str) -> float:
-    try:
-        number = float(text)
-    except ValueError:  # Durations only rank costs; an odd one must not lose the report.
-        return 0
-    return number if isfinite(number) and number > 0 else 0
+def _joined(details: list[str]) -> str:
+    """If they are too long together, each is shortened, so that one long trace does not push out the others."""
+    if len(whole := "\n\n".join(details)) <= errors.DETAIL_LENGTH:
+        return whole
+    share = max(errors.DETAIL_LENGTH // len(details) - 2, errors.HEADLINE_LENGTH)
+    return errors.shorten("\n\n".join(errors.shorten(detail, share) for detail in details))
