@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import gzip
 import json
-import lzma
 import os
 import zipfile
-import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO
 
@@ -18,22 +16,14 @@ from ..checkout import discover, find_root, folders_named
 from ..origin import Origin
 from ..refusal import Refused
 from . import limits
-from .junit import FindOrigin, read_junit
-from .results import Report
+from .formats import DAMAGED, is_json, is_report, may_be_report, read_document, start_of, starts_as_ctrf, unpacked
+from .junit import FindOrigin, as_report
+from .results import JUNIT, Report
 from .scan import NotJUnit
+from .unread import unread_results as unread_results
 
 ORIGINS = ".flakeward-origins"  # In an upload's zip: where each report's paths start, which only CI can see.
-_ENDINGS = (".xml", ".xml.gz", ".zip")
-_DAMAGED = (
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    OSError,
-    EOFError,
-    RuntimeError,
-    ValueError,
-    TypeError,
-)
+_Open = Callable[[], IO[bytes]]
 
 
 class TooLarge(Refused):
@@ -41,7 +31,7 @@ class TooLarge(Refused):
 
 
 class NoReports(Refused):
-    """A folder or zip that holds no JUnit file."""
+    """A folder or zip that holds no report."""
 
 
 def read_paths(paths: Iterable[Path], command: Sequence[str] = ()) -> list[Report]:
@@ -54,14 +44,23 @@ def read_paths(paths: Iterable[Path], command: Sequence[str] = ()) -> list[Repor
                 reports += _some(str(path), reader.read_folder(path, named))
             else:
                 with path.open("rb") as stream:
-                    reports += reader.read(str(path), stream, _on_disk(path, named))
+                    reports += _some(str(path), reader.read(str(path), stream, _on_disk(path, named)))
         except OSError as error:
             raise Refused(f"{error.filename} cannot be read: {error.strerror}. Check the path.") from None
-    return reports
+    return counted_once(reports)
 
 
 def read_stream(name: str, stream: IO[bytes], most_bytes: int = 0) -> list[Report]:
-    return _Reader(most_bytes).read(name, stream, lambda *_: Origin())
+    return counted_once(_some(name, _Reader(most_bytes).read(name, stream, lambda *_: Origin())))
+
+
+def counted_once(reports: list[Report]) -> list[Report]:
+    """Takes out, in place, what the JUnit reports among these hold too. Call it on reports that were read apart."""
+    if len({report.format == JUNIT for report in reports if not report.twins_dropped}) > 1:
+        from .twins import drop_twins
+
+        drop_twins(reports)
+    return reports
 
 
 def _on_disk(file: Path, named: tuple[Path, ...]) -> FindOrigin:
@@ -93,31 +92,53 @@ def _as_packed(archive: zipfile.ZipFile) -> FindOrigin:
 
 
 def report_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if _may_be_report(path.name) and path.is_file())
+    files = (path for path in folder.rglob("*") if may_be_report(path.name) and path.is_file())
+    return sorted(file for file in files if not is_json(file.name) or _is_ctrf(partial(_open, file)))
 
 
 def packed_members(paths: Iterable[Path]) -> Iterator[tuple[str, IO[bytes]]]:
-    """The files to pack for an upload, each under a name that the reader will pick up."""
+    """The reports to pack for an upload, each under a name that the reader will pick up. Other files may be secret."""
     for file in (file for path in paths for file in (report_files(path) if path.is_dir() else [path])):
         if zipfile.is_zipfile(file):
             with zipfile.ZipFile(file) as archive:
-                for name in filter(_may_be_report, archive.namelist()):
-                    with archive.open(name) as member:
-                        yield name, member
-        else:
-            with file.open("rb") as stream:
-                yield "report.xml", stream
+                for entry in _report_entries(archive):
+                    yield from _if_report(entry.filename, partial(archive.open, entry))
+        else:  # The reader goes by the content, and never passes over a file with this name.
+            yield from _if_report("report.xml", partial(_open, file))
 
 
-def _may_be_report(name: str) -> bool:
-    # macOS packs a "._name" twin beside each file.
-    return name.lower().endswith(_ENDINGS) and not name.rpartition("/")[2].startswith("._")
+def _open(file: Path) -> IO[bytes]:
+    return file.open("rb")
+
+
+def _if_report(name: str, open_file: _Open) -> Iterator[tuple[str, IO[bytes]]]:
+    wanted = False
+    with suppress(*DAMAGED), open_file() as stream:
+        wanted = is_report(unpacked(stream).read)
+    if wanted:
+        with open_file() as stream:
+            yield name, stream
+
+
+def _report_entries(archive: zipfile.ZipFile) -> Iterator[zipfile.ZipInfo]:
+    for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
+        if may_be_report(entry.filename) and (not is_json(entry.filename) or _is_ctrf(partial(archive.open, entry))):
+            yield entry
+
+
+def _is_ctrf(open_file: _Open) -> bool:
+    with suppress(*DAMAGED), open_file() as stream:
+        return starts_as_ctrf(start_of(unpacked(stream)))
+    return False
 
 
 def _some(name: str, reports: Iterable[Report]) -> list[Report]:
-    if found := list(reports):
+    found = list(reports)
+    if any(report.digest for report in found):  # One without a digest stands for a file that could not be read.
         return found
-    raise NoReports(f"{name} holds no JUnit report. Point at the .xml files that the test runner wrote.")
+    if found:
+        raise Refused(f"A report in {name} {found[0].gaps[0]}.")
+    raise NoReports(f"{name} holds no test report. Point at the .xml, .trx or CTRF .json files that the runner wrote.")
 
 
 class _Reader:
@@ -130,57 +151,55 @@ class _Reader:
     def read_folder(self, folder: Path, named: tuple[Path, ...]) -> Iterator[Report]:
         for path in report_files(folder):
             with path.open("rb") as stream:
-                yield from self._read_member(str(path), stream, _on_disk(path, named), may_be_zip=True)
+                yield from self._read_member(str(path), "", stream, _on_disk(path, named))
 
     def read(self, name: str, stream: IO[bytes], origin: FindOrigin, may_be_zip: bool = True) -> list[Report]:
         try:
             magic = stream.read(2)
             stream.seek(0)
             if magic == b"PK" and may_be_zip:
-                return _some(name, self._read_zip(name, stream, origin))
-            xml = gzip.GzipFile(fileobj=stream, mode="rb") if magic == b"\x1f\x8b" else stream
-            return [self._read_xml(name, xml, origin)]
-        except _DAMAGED as error:
+                return list(self._read_zip(name, stream, origin))
+            return [self._read_report(name, unpacked(stream), origin)]
+        except DAMAGED as error:
             raise Refused(f"{name} cannot be unpacked ({error}). Pack it again, without a password.") from None
 
     def _read_zip(self, name: str, stream: IO[bytes], origin: FindOrigin) -> Iterator[Report]:
         with zipfile.ZipFile(stream) as archive:
-            entries = archive.infolist()
-            if len(entries) > limits.ZIP_ENTRIES:
+            if len(archive.infolist()) > limits.ZIP_ENTRIES:
                 raise Refused(f"{name} has over {limits.ZIP_ENTRIES:,} entries. Pack only the reports.")
             origin = _as_packed(archive) if ORIGINS in archive.namelist() else origin
-            for entry in sorted(entries, key=lambda entry: entry.filename):
-                if not _may_be_report(entry.filename):
-                    continue
+            for entry in _report_entries(archive):
                 if entry.filename.lower().endswith(".zip"):
                     raise Refused(f"{name} holds another zip, {entry.filename}. Send that one by itself.")
                 with archive.open(entry) as member:
-                    yield from self._read_member(f"{entry.filename} in {name}", member, origin, may_be_zip=False)
+                    yield from self._read_member(entry.filename, name, member, origin)
 
-    def _read_member(self, name: str, stream: IO[bytes], origin: FindOrigin, may_be_zip: bool) -> list[Report]:
+    def _read_member(self, file: str, archive: str, stream: IO[bytes], origin: FindOrigin) -> list[Report]:
+        name = f"{file} in {archive}" if archive else file
         try:
-            return self.read(name, stream, origin, may_be_zip)
-        except (NotJUnit, NoReports):  # Result folders also hold coverage.xml and the like.
+            return self.read(name, stream, origin, may_be_zip=not archive)
+        except NotJUnit:  # Result folders also hold coverage.xml and the like.
             return []
+        except Refused as refusal:
+            if not is_json(file) or isinstance(refusal, TooLarge):
+                raise
+            # CTRF is mostly written beside JUnit, which a fault in it must not keep from being stored.
+            return [Report(gaps=[f"cannot be read: {str(refusal).rstrip('.')}"], format="CTRF")]
 
-    def _read_xml(self, name: str, stream: IO[bytes] | gzip.GzipFile, origin: FindOrigin) -> Report:
+    def _read_report(self, name: str, stream: IO[bytes], origin: FindOrigin) -> Report:
         def read(size: int) -> bytes:
             chunk = stream.read(size)
             self._bytes_left -= len(chunk)
             if self._bytes_left < 0:
                 limit = limits.UNPACKED_BYTES // limits.MEGABYTE
-                raise TooLarge(f"takes the upload past {limit:,} MB of XML. Send it in smaller parts.")
+                raise TooLarge(f"takes the upload past {limit:,} MB of reports. Send it in smaller parts.")
             return chunk
 
         try:
-            report = read_junit(read, origin)
+            report = as_report(read_document(read), origin)
             self._tests += report.counts.tests
             if self._tests > limits.TEST_CASES:
                 raise Refused(f"takes the upload past {limits.TEST_CASES:,} tests. Send it in smaller parts.")
             return report
         except Refused as refusal:
             raise type(refusal)(f"{name} {refusal}") from None
-
-
-def unread_results(paths: Iterable[Path]) -> list[str]:
-    return []

@@ -1,4 +1,4 @@
-"""Turns a report's test cases into results."""
+"""Turns a report's test cases into results. Those of every format have JUnit's shape by now."""
 
 from __future__ import annotations
 
@@ -18,9 +18,10 @@ from ..spelling import clean_name, may_need_cleaning, with_slashes
 from . import gaps, limits
 from .locating import locate, some_paths
 from .outcomes import PASSED, Outcome, as_namesakes, as_pytest_tries, as_repeats, as_retries, of_case
-from .results import Failure, Report, Suite
-from .scan import Document, Group, Read, SuiteElement, scan
+from .results import JUNIT, Failure, Report, Suite
+from .scan import Document, Group, SuiteElement
 from .times import moment, number
+from .writing import BY_THE_GATE
 
 # These never write a retry, so a repeated name is another test with the same title.
 _RUNNERS_WITHOUT_RETRIES = {"Mocha Tests", "jest tests", "vitest tests"}
@@ -49,8 +50,7 @@ class _Tests:
         self.unusual |= other.unusual | joined
 
 
-def read_junit(read: Read, find_origin: FindOrigin) -> Report:
-    document = scan(read)
+def as_report(document: Document, find_origin: FindOrigin) -> Report:
     origin = find_origin(document.digest, () if document.folder else some_paths(document))
     origin = origin._replace(folder=with_slashes(document.folder) or origin.folder)
     # Equal names are retries within equally named suites of one host, and different tests elsewhere.
@@ -62,11 +62,13 @@ def read_junit(read: Read, find_origin: FindOrigin) -> Report:
             by_python |= python
             tests = _read_group(document, element, group, suite, python)
             by_source[suite, element.path, element.attributes.get("hostname", "")].absorb(tests, join)
-    report = Report(document.digest, origin)
+    report = Report(document.digest, origin, format=document.format)
+    if document.root.get("name") == BY_THE_GATE:  # Its retries are further runs, and nobody's twins.
+        report.format, report.twins_dropped = BY_THE_GATE, True
     report.seconds = sum(number(e.attributes.get("time", "")) for e in document.suites if len(e.path) == 1)
     stamps = {element.attributes.get("timestamp") for element in document.suites} | {document.root.get("timestamp")}
     report.started = min(filter(None, map(moment, filter(None, stamps))), default=0)
-    report.gaps = gaps.in_headers(document, by_python) + gaps.in_cases(document)
+    report.gaps = document.gaps + gaps.in_headers(document, by_python) + gaps.in_cases(document)
     by_suite: dict[Suite, _Tests] = {}
     kinds: Counter[str] = Counter()
     for (suite, _, _), tests in by_source.items():
@@ -84,8 +86,8 @@ def read_junit(read: Read, find_origin: FindOrigin) -> Report:
 
 
 def _how_to_join(document: Document) -> _Join:
-    """What it means when this report has a name twice in one suite."""
-    if document.root.get("name") in _RUNNERS_WITHOUT_RETRIES:
+    """What it means when this report has a name twice in one suite. The other formats mark their retries."""
+    if document.format != JUNIT or document.root.get("name") in _RUNNERS_WITHOUT_RETRIES:
         return as_namesakes
     return as_repeats if document.root.get("name") == "flakeward" else as_retries
 

@@ -11,6 +11,8 @@ from ..identity import Test
 from ..origin import Origin
 from ..spelling import is_absolute
 
+JUNIT = "JUnit"
+
 
 class Suite(NamedTuple):
     """The fields that a group of tests share."""
@@ -66,7 +68,7 @@ class Counts:
 
 @dataclass
 class Report:
-    """One XML file. Names are grouped by suite, because nearly all of them are plain passes."""
+    """One file. Names are grouped by suite, because nearly all of them are plain passes."""
 
     digest: bytes = b""
     origin: Origin = field(default_factory=Origin)
@@ -79,6 +81,8 @@ class Report:
     started: float = 0  # When its tests began, if it says so.
     # What shows that it lacks some results, each as the end of a sentence that starts "A report ".
     gaps: list[str] = field(default_factory=list)
+    format: str = JUNIT
+    twins_dropped: bool = False  # Whether what JUnit files also hold has been taken out, which is safe only once.
 
     @property
     def fingerprint(self) -> bytes:

@@ -1,4 +1,4 @@
-"""Streams JUnit XML into plain lists of test cases, without judging them."""
+"""Streams XML into plain lists of test cases, without judging them. JUnit is read here, and other formats handed on."""
 
 from __future__ import annotations
 
@@ -7,18 +7,27 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Optional
+from itertools import takewhile
+from typing import TYPE_CHECKING, Optional
 from xml.parsers import expat
 
 from ..errors import DETAIL_LENGTH, shorten
 from ..origin import FOLDER_PROPERTY
 from ..refusal import Refused
 from . import limits
+from .results import JUNIT
+
+if TYPE_CHECKING:
+    from .cases import XmlFormat
 
 Read = Callable[[int], bytes]
+OtherFormat = Callable[[str, dict[str, str]], Optional["XmlFormat"]]  # Given the root and its attributes.
 Group = tuple[Optional[str], Optional[str]]  # A case's classname and file.
 
+JUNIT_ROOTS = ("testsuites", "testsuite")
+TOO_DEEP = f"nests elements over {limits.NESTING} deep. Flatten its suites."
 FINAL_TAGS = {"failure", "error"}
 RETRY_TAGS = {"rerun", "rerunFailure", "rerunError", "flakyFailure", "flakyError"}
 _SKIPPED_STATUSES = {"disabled", "notrun", "skipped", "ignored"}
@@ -32,7 +41,7 @@ _CONTROL_REFERENCE = re.compile(
 
 
 class NotJUnit(Refused):
-    """The file is XML, but not a JUnit report."""
+    """The file is XML, but not a test report in a format that flakeward reads."""
 
 
 @dataclass
@@ -60,13 +69,15 @@ class Document:
     suites: list[SuiteElement]
     digest: bytes
     folder: str  # Where the runner ran, if the report says so.
+    format: str = JUNIT
+    gaps: list[str] = field(default_factory=list)  # Those that only its own format can show.
 
 
-def scan(read: Read) -> Document:
+def scan(read: Read, other_format: OtherFormat) -> Document:
     parser = expat.ParserCreate("utf-8", intern=None)
     parser.buffer_text = True
     parser.StartDoctypeDeclHandler = _refuse_declarations
-    scanner = _Scanner(parser)
+    scanner = _Scanner(parser, other_format)
     digest, fed, cases, tags = hashlib.sha256(), 0, 0, 0
     try:
         for chunk in _legal_chunks(read):
@@ -79,7 +90,7 @@ def scan(read: Read) -> Document:
             if fed - parser.CurrentByteIndex > limits.TAG_BYTES:
                 raise Refused(f"has a tag of over {limits.TAG_BYTES // limits.MEGABYTE} MB. Shorten its message.")
     except expat.ExpatError as error:
-        raise Refused(f"is not valid XML ({error}). Send the JUnit file as the runner wrote it.") from None
+        raise Refused(f"is not valid XML ({error}). Send the report as the runner wrote it.") from None
     try:
         parser.Parse(b"", True)
     except expat.ExpatError:
@@ -87,7 +98,21 @@ def scan(read: Read) -> Document:
         raise Refused(f"{state}. Let the test runner finish writing it, then send it again.") from None
     # The parser and the scanner refer to each other, and would keep every name until the next garbage collection.
     parser.StartElementHandler = parser.EndElementHandler = None
+    if scanner.other:
+        return scanner.other.cases.document(digest.digest())
     return Document(scanner.root, scanner.suites, digest.digest(), scanner.folder)
+
+
+def root_of(read: Read) -> tuple[str, dict[str, str]]:
+    """The first tag and its attributes, or an empty tag if there is none."""
+    tags: list[tuple[str, dict[str, str]]] = []
+    parser = expat.ParserCreate("utf-8")
+    parser.StartDoctypeDeclHandler = _refuse_declarations
+    parser.StartElementHandler = lambda *tag: tags.append(tag)
+    with suppress(expat.ExpatError):
+        for chunk in takewhile(lambda _: not tags, _legal_chunks(read)):
+            parser.Parse(chunk, False)
+    return tags[0] if tags else ("", {})
 
 
 def _refuse_declarations(_name: str, _system: str | None, _public: str | None, has_declarations: bool) -> None:
@@ -98,7 +123,7 @@ def _refuse_declarations(_name: str, _system: str | None, _public: str | None, h
 def _legal_chunks(read: Read) -> Iterator[bytes]:
     """The file as UTF-8, without the characters that would make expat give up."""
     chunk = read(_CHUNK)
-    decoder = _decoder(chunk)
+    decoder = decoder_for(chunk)
     held = decoder.decode(chunk).lstrip().encode()
     while held or chunk:
         chunk = read(_CHUNK)
@@ -109,9 +134,9 @@ def _legal_chunks(read: Read) -> Iterator[bytes]:
         held += decoder.decode(chunk, not chunk).encode()
 
 
-def _decoder(start: bytes) -> codecs.IncrementalDecoder:
+def decoder_for(start: bytes) -> codecs.IncrementalDecoder:
     """Picks the encoding by XML's own rule: the byte order mark decides, then the declaration."""
-    declared = re.match(rb"<\?xml[^>]*encoding=[\"'](iso-8859-\d|windows-125\d)[\"']", start, re.IGNORECASE)
+    declared = re.match(rb"<\?xml[^>]*encoding=[\"'](iso-8859-[1-9]|windows-125[0-8])[\"']", start, re.IGNORECASE)
     utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     name = "utf-16" if utf16 else declared[1].decode() if declared else "utf-8-sig"
     return codecs.getincrementaldecoder(name)("replace")
@@ -120,7 +145,9 @@ def _decoder(start: bytes) -> codecs.IncrementalDecoder:
 class _Scanner:
     """Expat calls `_start` and `_end` for every result, so they do as little as they can."""
 
-    def __init__(self, parser: expat.XMLParserType) -> None:
+    def __init__(self, parser: expat.XMLParserType, other_format: OtherFormat) -> None:
+        self.other: XmlFormat | None = None
+        self._other_format = other_format
         self.root: dict[str, str] = {}
         self.folder = ""
         self.suites = [SuiteElement((), {})]
@@ -134,11 +161,15 @@ class _Scanner:
         parser.EndElementHandler = self._end
 
     def _start_root(self, tag: str, attributes: dict[str, str]) -> None:
-        if tag not in ("testsuites", "testsuite"):
-            raise NotJUnit(
-                f"is not a JUnit report: its root is <{tag[:50]}>, not <testsuites> or <testsuite>. "
-                "Use the runner's JUnit reporter."
-            )
+        if tag not in JUNIT_ROOTS:
+            self.other = self._other_format(tag, attributes)
+            if not self.other:
+                raise NotJUnit(
+                    f"is not a JUnit, TRX, NUnit, xUnit.net or TestNG report: its root is <{tag[:50]}>. "
+                    "Use the runner's JUnit reporter."
+                )
+            self.other.take_over(self._parser, tag, attributes)
+            return
         self.root = attributes
         self._parser.StartElementHandler = self._start
         self._start(tag, attributes)
@@ -152,7 +183,7 @@ class _Scanner:
             return
         self._depth += 1
         if self._depth > limits.NESTING:
-            raise Refused(f"nests elements over {limits.NESTING} deep. Flatten its suites.")
+            raise Refused(TOO_DEEP)
         if self._case is None:
             if tag == "testsuite":
                 self.suites.append(SuiteElement((*self._open[-1].path, attributes.get("name", "")), attributes))
@@ -164,7 +195,7 @@ class _Scanner:
             self._mark = self._add_mark(self._case, tag, attributes.get("message", ""))
             self._parser.CharacterDataHandler = self._text
         elif tag == "testcase":
-            raise Refused("has a <testcase> inside another. Send the JUnit file as the runner wrote it.")
+            raise Refused("has a <testcase> inside another. Send the report as the runner wrote it.")
         elif tag in ("system-out", "system-err"):
             self._parser.CharacterDataHandler = None
 
