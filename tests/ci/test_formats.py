@@ -361,7 +361,8 @@ CONFIG = method("FAIL", 'is-config="true"', name="open")
 )
 def test_results_in_two_formats_count_once_and_lose_no_failure(tmp_path, other, twin, expected):
     folder = folder_of(tmp_path, {"a.xml": other, "b.xml": twin})
-    for reports in (counted_once(read_paths([folder])), read_stream("r", io.BytesIO(as_uploaded(folder)))):
+    counted_again = counted_once([*read_paths([folder]), read(trx())])
+    for reports in (counted_again, read_stream("r", io.BytesIO(as_uploaded(folder)))):
         counts = {kind: count for kind, count in vars(total(reports)).items() if count}
         assert counts == expected | {"tests": sum(expected.values())}
         assert sum(not found.passed for report in reports for found in report.failures) == expected.get("failed", 0)
