@@ -10,6 +10,7 @@ from .secrets import mask
 HEADLINE_LENGTH = 300
 SIGNATURE_LENGTH = 120
 DETAIL_LENGTH = 8000
+UNFINISHED = "The process ended while this test was running."
 
 # pytest writes a control character as "#x1B"; the report reader turns the others into DEL.
 _COLOUR = re.compile(r"(?:[\x1b\x7f]|#x1B)\[[0-9;]*[A-Za-z]")

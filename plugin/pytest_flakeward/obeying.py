@@ -1,16 +1,21 @@
-"""Skips disabled tests, and keeps muted failures from failing the run."""
+"""Skips disabled tests, and keeps a muted failure from counting until its retries have been made."""
 
 from __future__ import annotations
 
 import os
+from typing import Any
 
 import pytest
 
-from flakeward_ci import errors
 from flakeward_ci.checkout import find_root, origin_in
 from flakeward_ci.disabled import SKIP_REASON, DisabledList, Ruling
 from flakeward_ci.origin import FOLDER_PROPERTY
-from pytest_flakeward.recording import error_of, test_of
+from pytest_flakeward.results import test_of
+
+
+def junit_writers(config: pytest.Config) -> list[Any]:
+    plugins = config.pluginmanager.get_plugins()
+    return [p for p in plugins if type(p).__name__ == "LogXML" and hasattr(p, "add_global_property")]
 
 
 class Obeying:
@@ -18,15 +23,15 @@ class Obeying:
         self.disabled, self.reruns = disabled, reruns
         folder = config.rootpath.resolve()
         self.origin = origin_in(folder, find_root(folder, os.environ))
-        self.rulings: dict[str, Ruling] = {}
+        self.held: dict[str, list[pytest.TestReport]] = {}  # The muted failures, by node id.
+        self.refused: dict[str, Ruling] = {}  # The listed tests whose failures count as usual.
         self._config = config
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
         # pytest's own JUnit file may reach the bot too, as an artifact, and must name the same tests.
-        for plugin in self._config.pluginmanager.get_plugins() if self.origin.folder else ():
-            if type(plugin).__name__ == "LogXML" and hasattr(plugin, "add_global_property"):
-                plugin.add_global_property(FOLDER_PROPERTY, self.origin.folder)
+        for writer in junit_writers(self._config) if self.origin.folder else ():
+            writer.add_global_property(FOLDER_PROPERTY, self.origin.folder)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -70,12 +75,22 @@ class Obeying:
         test = test_of(report.nodeid, self.origin)
         if not self.disabled.may_concern(test.name):
             return False
-        ruling = self.disabled.decide(test, errors.describe(*error_of(report), test.name).signature)
-        if not ruling.entry:
-            return False
-        if self.rulings.get(report.nodeid, ruling).excused or not ruling.excused:
-            self.rulings[report.nodeid] = ruling
-        return ruling.excused
+        ruling = self.disabled.decide(test, "")
+        if ruling.awaits_proof:
+            self.held.setdefault(report.nodeid, []).append(report)
+        elif ruling.entry and not ruling.excused:
+            self.refused[report.nodeid] = ruling
+        return ruling.awaits_proof or ruling.excused
+
+    def release(self, node_id: str) -> None:
+        """Has a muted failure count after all."""
+        self._session.testsfailed += 1
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        for report in self.held[node_id]:
+            del report.__dict__["flakeward_muted"]
+            if terminal and report in terminal.stats.get("muted", ()):
+                terminal.stats["muted"].remove(report)
+                terminal.stats.setdefault("failed", []).append(report)
 
 
 class _MutedStatus:

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Container, Iterable, Iterator
 
 from ..disabled import SKIP_REASON
-from ..errors import describe
+from ..errors import UNFINISHED
 from ..identity import Test, cleaned
 from ..reports.results import Failure, Report, Suite
 from ..reports.writing import Case
 from ..runners.workspace import Run
 from .outcomes import Failed
 
-UNFINISHED = "The process ended while this test was running."
-
 
 def unfinished(run: Run) -> list[Failed]:
     """A failure for each test that the process did not survive, and that no report holds."""
     reported = {failure.test.selector for report in run.reports for failure in report.failures}
     failures = (
-        Failure(
-            _suite(test, bool(test.file)), test.name, 1, False, *describe(UNFINISHED, "", "")[:2], zlib.compress(b"")
-        )
+        Failure(_suite(test, bool(test.file)), test.name, 1, False, UNFINISHED, UNFINISHED)
         for test in run.unfinished
         if test.selector not in reported
     )
