@@ -16,8 +16,9 @@ from ..fixes import what_passes_prove
 from ..identity import Test
 from ..proof import Budget
 from ..refusal import Refused
-from ..reports.files import read_paths, unread_results
+from ..reports.files import read_paths
 from ..reports.results import Report, total
+from ..reports.unread import unread_results
 from ..runners.base import Runner
 from ..runners.workspace import Run, Workspace, expand
 from ..summary import Note

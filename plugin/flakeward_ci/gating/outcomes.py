@@ -62,7 +62,9 @@ def without_own_retries(reports: Sequence[Report], succeeded: bool = False) -> l
     passes = Passes(reports if failed else ())
 
     def is_later(other: Report, report: Report) -> bool:
-        return not (other.started and report.started) or other.started >= report.started
+        # A file in another format is a copy, and no retry.
+        in_time = not (other.started and report.started) or other.started >= report.started
+        return in_time and other.format == report.format
 
     def was_retried(one: Failed) -> bool:
         # A teardown also fails beside its tests' passes, so only the exit code can vouch for a set-up.

@@ -24,7 +24,7 @@ def rule_on_all(reports: Sequence[Report], exit_code: int, disabled: DisabledLis
     rulings: dict[Test, Ruling] = {}
     for one in failed:
         ruling = _rule_on(one, tries[one.failure.test], disabled)
-        if rulings.get(one.failure.test, ruling).excused:
+        if rulings.setdefault(one.failure.test, ruling).excused:
             rulings[one.failure.test] = ruling
     return rulings
 

@@ -20,7 +20,6 @@ from .formats import DAMAGED, is_json, is_report, may_be_report, read_document, 
 from .junit import FindOrigin, as_report
 from .results import JUNIT, Report
 from .scan import NotJUnit
-from .unread import unread_results as unread_results
 
 ORIGINS = ".flakeward-origins"  # In an upload's zip: where each report's paths start, which only CI can see.
 _Open = Callable[[], IO[bytes]]

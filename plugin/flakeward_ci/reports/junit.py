@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import accumulate
@@ -19,7 +19,7 @@ from . import gaps, limits
 from .locating import locate, some_paths
 from .outcomes import PASSED, Outcome, as_namesakes, as_pytest_tries, as_repeats, as_retries, of_case
 from .results import JUNIT, Failure, Report, Suite
-from .scan import Document, Group, SuiteElement
+from .scan import Document, Group, Mark, SuiteElement
 from .times import moment, number
 from .writing import BY_THE_GATE
 
@@ -98,6 +98,8 @@ def _read_group(document: Document, element: SuiteElement, group: Group, suite: 
         raise Refused(f"has a test name of over {limits.NAME_LENGTH:,} characters. Give that test a short id.")
     if project := _playwright_project(document, element, group):
         names = [name and f"{name}[{project}]" for name in names]
+    if marks and document.root.get("name") == "vitest tests":
+        names = _with_hooks_named(names, marks)
     tests = _Tests(dict.fromkeys(names), {names[at]: of_case(marks[at]) for at in marks})
     if len(tests.names) < len(names):
         positions = defaultdict(list)
@@ -118,6 +120,13 @@ def _read_group(document: Document, element: SuiteElement, group: Group, suite: 
         if failed := [outcome for outcome in nameless if outcome.failed_tries]:
             tests.names[SET_UP], tests.unusual[SET_UP] = None, as_namesakes(failed)
     return tests
+
+
+def _with_hooks_named(names: list[str], marks: Mapping[int, list[Mark]]) -> list[str]:
+    """Vitest reports a failed `beforeAll` or `afterAll` as a test that is named after its `describe`."""
+    blocks = {part for name in names for part in name.split(" > ", limits.NESTING)[:-1]}
+    failed = {at for at, found in marks.items() if found[0].tag == "failure" and names[at] in blocks}
+    return [f"{name} > {SET_UP}" if at in failed else name for at, name in enumerate(names)]
 
 
 def _playwright_project(document: Document, element: SuiteElement, group: Group) -> str:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from ..disabled import Listed
 from ..identity import Test
 from ..refusal import Refused
-from ..reports.files import NoReports, read_paths, report_files
+from ..reports.files import NoReports, counted_once, read_paths, report_files
 from ..reports.results import Report
 from ..reports.scan import NotJUnit
 
@@ -82,7 +82,7 @@ class Workspace:
                 problem = str(refusal) if file in self.paths else problem
             except Refused as refusal:
                 problem = str(refusal)
-        reports = [report for read in found.values() for report in read]
+        reports = counted_once([report for read in found.values() for report in read])
         return Run(exit_code, reports, list(found), problem or ("" if found else f"{self.paths[0]} holds no report."))
 
     def launch(
