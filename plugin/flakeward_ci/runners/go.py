@@ -65,7 +65,7 @@ class Go(Runner):
     def _packages(self) -> list[Package]:
         self._version, goflags = self._test.settings()
         self._test = self._test._replace(goflags=goflags)
-        return self._test.list_packages()
+        return self._test.list_packages(self._version)
 
     def _suite(self, path: str) -> str:
         return self._gotestsum.classname(path) if self._gotestsum else path

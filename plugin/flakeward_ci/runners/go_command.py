@@ -110,10 +110,11 @@ class GoTest(NamedTuple):
         minor = re.search(r"go1\.(\d+)", version)
         return int(minor[1]) if minor else 0, goflags.strip() or self.goflags
 
-    def list_packages(self) -> list[Package]:
+    def list_packages(self, version: int) -> list[Package]:
         """The packages that the command tests, also those that do not load. There are none if Go cannot say."""
         form = "{{.ImportPath}}\t{{.Dir}}{{range .TestGoFiles}}\t{{.}}{{end}}{{range .XTestGoFiles}}\t{{.}}{{end}}"
-        listed = self._ask("list", *self.file_flags, "-e", "-find", "-f", form, *self.packages)
+        no_git = ["-buildvcs=false"] if version >= 18 else []  # Unlike `go test`, it would ask git about each program.
+        listed = self._ask("list", *self.file_flags, *no_git, "-e", "-find", "-f", form, *self.packages)
         return [Package(*line.split("\t")) for line in listed.splitlines() if "\t" in line]
 
     def _ask(self, *words: str) -> str:
