@@ -39,7 +39,7 @@ def doctor() -> None:
 @click.option("--days", type=click.IntRange(1, 400), required=True, help="How far back to go.")
 @repo_option
 def backfill(days: int, repo: str | None) -> None:
-    """Import the JUnit artifacts of past GitHub Actions runs. Run it again to resume."""
+    """Import the test reports of past GitHub Actions runs. Run it again to resume."""
     from bot.automation.arrivals import recording
     from bot.github import runs
     from bot.github.client import GitHub

@@ -17,7 +17,7 @@ from flakeward_ci.options import job_options, repo_option
 @repo_option
 @click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
 def ingest(paths: tuple[Path, ...], manifest: Path | None, repo: str | None, as_json: bool, **fields: Any) -> None:
-    """Read JUnit files, folders or zips into the local database."""
+    """Read report files, folders or zips into the local database."""
     from bot.automation.arrivals import recording
     from bot.ingest import importing
     from bot.messages import words

@@ -1,4 +1,4 @@
-"""Fetches JUnit artifacts from finished GitHub Actions runs."""
+"""Fetches test reports from finished GitHub Actions runs."""
 
 import logging
 import tempfile

@@ -17,9 +17,9 @@ OPT_OUT = "flakeward: off"
 _ICONS: dict[Kind, str] = {
     "new": "❌",
     "cannot tell": "❓",
-    "perhaps flaky": "🟠",
+    "like a known flake": "🟠",
     "broken on trunk": "🔴",
-    "flaky": "🟡",
+    "known flaky": "🟡",
     "in an unstable job": "🚧",
     "disabled": "🔕",
 }
@@ -85,9 +85,9 @@ def _on_trunk(failure: Blamed) -> str:
         return f"it failed here first, and now fails on trunk too, on {where}"
     if verdict and failure.kind == "broken on trunk":
         return f"it fails with this error on {where} {words.breakage(verdict) if verdict.breakage else 'on trunk too'}"
-    if failure.kind == "flaky":
+    if failure.kind == "known flaky":
         return f"on trunk too it flakes with this error on {where}, and retries do not help"
-    if verdict and failure.kind == "perhaps flaky":
+    if verdict and failure.kind == "like a known flake":
         return (
             f"it flakes with a similar error on trunk, on {where}, in {words.rate(verdict)}, but it has not passed here"
         )
@@ -113,7 +113,7 @@ def _summary(found: Explanation) -> str:
         verdict = "It is not you" if found.silent_jobs is not None else "The failing tests are not you"
         # That a test is disabled, or its job unstable, is no evidence of why it failed.
         verdict = verdict if set(kinds) <= set(NOT_YOU) else "Each failure is excused"
-    elif set(kinds) <= {*EXCUSED, "perhaps flaky"} and not found.unexamined and not found.silent_jobs:
+    elif set(kinds) <= {*EXCUSED, "like a known flake"} and not found.unexamined and not found.silent_jobs:
         verdict = "Run it again to be sure"
     else:
         verdict = "Not all of it can be explained"

@@ -31,7 +31,7 @@ class SetUp(NamedTuple):
 
 _STEPS = (
     "Connect GitHub, so that issues can be read and filed.",
-    "Have CI send its JUnit reports, with the pytest plugin or flakeward gate.",
+    "Have CI send its test reports, with the pytest plugin or flakeward gate.",
     "Send the branch and commit too, so that trunk can be told from pull requests.",
     "Have CI read the disabled list. The plugin and the gate both do.",
 )

@@ -130,7 +130,7 @@ def _blame(
         if failure.passed:
             if ruling.reason == "being fixed" or not (ruling.awaits_proof or (verdict and verdict.state == "flaky")):
                 continue
-            kind: Kind = "flaky"
+            kind: Kind = "known flaky"
             ruling = Ruling("passed a retry", ruling.entry, failure.tries)
         else:
             records = on_trunk.of_mutes(repo, on_trunk.narrowed(own, failure.test_id))

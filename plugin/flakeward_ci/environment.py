@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .refs import branch_for, branch_in, pull_request_in
+from .refusal import Refused
 
 # The keys are the parameters of POST /api/reports. Each is filled from the environment.
 _SYSTEMS = {
@@ -45,6 +46,7 @@ _SYSTEMS = {
         "pr": "{CHANGE_ID}",
     },
 }
+_LONGEST_VALUE = 100
 OVERRIDES = ("commit", "branch", "job", "run", "attempt", "pr", "platforms")
 
 
@@ -67,13 +69,31 @@ def github_pull_request(environ: Mapping[str, str]) -> dict[str, Any]:
     return event.get("pull_request") or {}
 
 
+def _matrix_leg(environ: Mapping[str, str]) -> list[str]:
+    """The values in `toJSON(matrix)`. A shard is written as one, so that all shards count as one configuration."""
+
+    def words(key: str, value: object) -> list[str]:
+        if isinstance(value, (dict, list)):
+            pairs = value.items() if isinstance(value, dict) else ((key, item) for item in value)
+            return [word for pair in pairs for word in words(*pair)]
+        if isinstance(value, bool) or value is None:
+            return [key] if value else []
+        is_shard = re.search("shard|split|chunk", key, re.IGNORECASE) and str(value).isdecimal()
+        return [f"shard {value}" if is_shard else str(value)[:_LONGEST_VALUE]]
+
+    try:
+        return words("", json.loads(environ.get("FLAKEWARD_MATRIX", "").strip() or "null"))
+    except ValueError:
+        raise Refused("FLAKEWARD_MATRIX is not JSON. Set it to ${{ toJSON(matrix) }}.") from None
+
+
 def _github_job(environ: Mapping[str, str], variant: str) -> dict[str, str]:
     def get(name: str) -> str:
         return environ.get(f"GITHUB_{name}", "")
 
     pull = github_pull_request(environ)
     head = pull.get("head", {})
-    details = ", ".join(filter(None, [environ.get("RUNNER_OS"), variant]))
+    details = ", ".join(filter(None, [environ.get("RUNNER_OS"), variant, *_matrix_leg(environ)]))
     fork = head and (head.get("repo") or {}).get("full_name") != get("REPOSITORY")
     return {
         # GITHUB_SHA is a merge commit in a pull request.

@@ -19,7 +19,8 @@ COLLECTION = "(collection)"  # The plugin's name for a file that fails to load, 
 SET_UP = "(set-up)"  # The name given to a failure that a runner reports for a class, with no name.
 IN_FULL = ("suite", "file")  # See `Selector.matches`.
 _SET_UP_NAMES = re.compile(
-    r"(?:(?:.* > )?\(set-up\)|initializationError|executionError|classMethod|TestMain|(?:setUp|tearDown)(?:Class|Module)\b.*)$"
+    r"(?:(?:.* > )?\(set-up\)|initializationError|executionError|classMethod|TestMain)$"
+    r"|(?:setUp|tearDown)(?:Class|Module)\b"
     r'|(?:.* )?"(?:before|after) (?:each|all)" hook\b'
 )
 _HOOK_FOR = re.compile(r'" hook(?:: .*?)? for "(.*)"$')

@@ -23,10 +23,10 @@ _OUTPUT_SHOWN = 1500
 
 def _read_back(node_id: str, case: Case) -> tuple[Lines, int]:
     """A failure's error and tries, read from its JUnit just as the bot reads trunk's."""
-    from flakeward_ci.reports.junit import read_junit
+    from flakeward_ci.reports.files import read_stream
 
     (alone := Results()).add_case(node_id, case)
-    [failure] = read_junit(io.BytesIO(alone.as_junit(0, Origin())).read, lambda *_: Origin()).failures
+    [failure] = read_stream(node_id, io.BytesIO(alone.as_junit(0, Origin())))[0].failures
     return lines_of(failure.headline, failure.detail), failure.tries
 
 

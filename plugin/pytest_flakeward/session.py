@@ -41,9 +41,8 @@ def start(config: pytest.Config, reruns: int) -> None:
     patch = pytest.MonkeyPatch()
     patch.setenv(_ACTIVE, "1")
     config.add_cleanup(patch.undo)
-    job = describe_job(os.environ, "py{}.{}".format(*sys.version_info))
     try:
-        budget = Budget(os.environ)
+        job, budget = describe_job(os.environ, "py{}.{}".format(*sys.version_info)), Budget(os.environ)
     except Refused as refusal:
         raise pytest.UsageError(str(refusal)) from None
     try:

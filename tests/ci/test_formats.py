@@ -23,9 +23,9 @@ from flakeward_ci.reports.files import (
     read_paths,
     read_stream,
     report_files,
-    unread_results,
 )
 from flakeward_ci.reports.results import Suite, total
+from flakeward_ci.reports.unread import unread_results
 from flakeward_ci.reports.writing import Case, as_junit
 from tests.support.reports import zipped
 

@@ -39,7 +39,7 @@ def test_disable_confirm_fix_and_enable_with_node(world, tmp_path):
     assert (
         excused.returncode == 0
         and "EXCUSED adds on the cart page" in excused.stdout
-        and "confirmed by" in world.last_post
+        and "it still runs in" in world.last_post
     )
 
     pull = world.actions.open_pull("f" * 40, "Fixes #1")
@@ -97,7 +97,7 @@ def test_an_exit_code_that_means_killed_is_never_green(world, run, exit_code, gr
 @pytest.mark.parametrize(("ending", "green"), [("sys.exit(1)", True), ("os.kill(os.getpid(), 9)", False)])
 def test_a_command_that_is_killed_after_writing_its_report_is_never_green(world, cli, ending, green):
     world.ci(flaked(CART))
-    world.say(f"/flaky mute {CART.name} on rocm")
+    world.say(f"/disable {CART.name} on rocm")
     runner = f"import os, pathlib, sys; pathlib.Path('r.xml').write_bytes({junit(failed(CART))!r}); {ending}"
     environ = {"FLAKEWARD_URL": world.url, "FLAKEWARD_TOKEN": CI_TOKEN, "FLAKEWARD_CACHE": "cache"}
     done = cli("gate", "r.xml", "--platforms", "rocm", "--", sys.executable, "-c", runner, env=environ)

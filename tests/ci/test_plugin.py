@@ -15,7 +15,9 @@ SUITE = """
     import os, unittest, pytest
 
     def test_x():
-        if os.environ.get("ERROR"):
+        if os.environ.get("ERROR") and not os.path.exists("failed"):
+            if os.environ.get("ONCE"):
+                open("failed", "w").close()
             raise TimeoutError(os.environ["ERROR"])
 
     def test_x_more(): pass
@@ -56,14 +58,16 @@ def test_disable_confirm_fix_and_enable(world, checkout, options, python):
 
     world.say(f"/flaky mute {X} on linux")
     assert "waiting for a CI job" in world.last_post
-    muted = run(ERROR="after 7 s")
-    assert muted.returncode == 0 and "4 passed" in muted.stdout and "1 muted" in muted.stdout
-    assert f"MUTED {X}: it failed, but is muted by {world.github.url}/acme/engine/issues/1" in muted.stdout
+    muted = run(ERROR="after 7 s", ONCE="1")
+    (checkout.folder / "failed").unlink()
+    assert muted.returncode == 0 and "4 passed" in muted.stdout
+    assert ("1 muted" in muted.stdout) == ("--reruns" not in options)
+    assert "--reruns" in options or f"EXCUSED {X}: muted by {world.github.url}/acme/engine/issues/1" in muted.stdout
     assert "confirmed by a CI job <https://github.example/acme/engine/actions/runs/2>" in world.last_post
     assert "Error 2 times on linux" in world.say(f"/flaky status {X}")
 
-    other = run(ERROR="in another way")
-    assert other.returncode != 0 and "not an error that it was muted for" in other.stdout
+    broken = run(ERROR="after 7 s", FLAKEWARD_RETRY_SECONDS="0")
+    assert broken.returncode == 1 and "probably broke it" in broken.stdout and "1 failed" in broken.stdout
 
     world.say(f"/disable {X} on linux")
     skipped = run(ERROR="in another way")
@@ -155,7 +159,7 @@ def test_each_test_is_recorded_once_with_its_true_outcome(world, checkout, optio
 def test_a_muted_failure_stays_a_failure_in_junit(world, checkout):
     checkout.pytest()
     world.say(f"/flaky mute {X}")
-    assert checkout.pytest("--junitxml", "own.xml", ERROR="late").returncode == 0
+    assert checkout.pytest("--junitxml", "own.xml", ERROR="late", ONCE="1").returncode == 0
     assert '<failure message="TimeoutError: late"' in (checkout.folder / "own.xml").read_text()
 
 

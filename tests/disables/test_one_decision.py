@@ -34,17 +34,14 @@ def test_only_what_varies_on_trunk_may_differ(world, tmp_path, on_trunk, error, 
     pull = world.actions.open_pull("f" * 40)
     world.ci(failed(LEAK, error), commit="f" * 40, branch="topic", pr=pull.number, shield="gate")
     world.advance(15)
-    assert ("It is not you" in pull.comments[0].body) == excused
+    assert ("no retry has shown that this was a flake" in pull.comments[0].body) == excused
     assert ("not for this error" in pull.comments[0].body) != excused
 
-    world.ci(failed(LEAK, error), shield="gate")
-    assert any("not muted for" in post for post in world.channel()) != excused
 
-
-def test_status_says_which_errors_a_mute_excuses(world):
+def test_slack_says_what_a_mute_excuses(world):
     flake_with(world, no_such("alice"), no_such("alice"))
-    assert f"excuses only errors like {no_such('alice')}." in world.say(f"/flaky status {LEAK.name}")
-    assert "excuses any error" in world.say(f"/flaky mute {STEADY.name}")
+    assert "green only if it then passes" in world.say(f"/flaky status {LEAK.name}")
+    assert "green only if it then passes" in world.say(f"/flaky mute {STEADY.name}")
 
 
 def test_a_failure_that_only_the_list_excuses_is_not_blamed_on_the_pull_request_or_on_trunk(world):

@@ -28,7 +28,7 @@ def push(world, pull, *cases, **query):
 @pytest.mark.parametrize(
     ("case", "platform", "kind"),
     [
-        (failed(LEAK, ERROR.replace("512", "64")), "rocm", "Known flaky"),
+        (failed(LEAK, ERROR.replace("512", "64")), "rocm", "Like a known flake"),
         (failed(LEAK, "KeyError: x"), "rocm", "New"),
         (failed(LEAK), "win", "Cannot tell"),
         (failed(LEAK, ""), "rocm", "Cannot tell"),
@@ -44,7 +44,7 @@ def test_a_failure_is_excused_only_on_the_same_test_platform_and_error(world, pu
     push(world, pull, case, on=platform)
     [comment] = pull.comments
     assert f"**{kind}**" in comment.body and "As of commit ffffffff" in comment.body
-    assert ("It is not you" in comment.body) == (kind in ("Known flaky", "Broken on trunk"))
+    assert ("It is not you" in comment.body) == (kind in ("Like a known flake", "Broken on trunk"))
     assert f"{kind}: " in world.say(f"/flaky why {pull.number}")
 
 
@@ -69,7 +69,7 @@ def test_a_job_that_failed_without_a_report_is_never_excused(world, pull):
     push(world, pull, failed(LEAK), on="ci / test (rocm, py3.11)", run=run.id)
     [comment] = pull.comments
     assert (
-        "Not all of it can be explained: 1 known flaky, 1 job failed" in comment.body
+        "Not all of it can be explained: 1 like a known flake, 1 job failed" in comment.body
         and "`build (windows)`" in comment.body
     )
     assert "build (windows)" in world.say(f"/flaky why {world.github.url}/acme/engine/actions/runs/{run.id}/job/1")

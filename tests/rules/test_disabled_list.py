@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flakeward_ci.disabled import DisabledList, Listed, Ruling
-from flakeward_ci.gate import other_problem, rule_on_all
+from flakeward_ci.gating.unproven import doubt, rule_on_all
 from flakeward_ci.identity import COLLECTION
 from flakeward_ci.platforms import applies, is_suspended
 from flakeward_ci.reports.results import Failure, Report, Suite
@@ -259,9 +259,9 @@ def failure(name="test_x", error=ERROR, suite="TestShop", passed=False, **fields
         ([[]], []),
         ([[failure("test_y", passed=True)]], []),
         ([[failure(), failure("test_y")]], ["muted", "not listed"]),
-        ([[failure()], [failure()]], ["muted"]),
+        ([[failure()], [failure()]], ["never passed"]),
         # An excused failure must not stand in for one that is not.
-        ([[failure(error=SECOND_ERROR)], [failure()]], ["other error", "muted"]),
+        ([[failure(error=SECOND_ERROR)], [failure()]], ["never passed"]),
         ([[failure(suite="TestCart")], [failure()]], ["not listed", "muted"]),
         ([[failure("TestGet/v1/users")]], ["skipped"]),
         ([[failure("TestGet/v1/users", passed_prefixes=("TestGet/v1",))]], ["not listed"]),
@@ -269,31 +269,25 @@ def failure(name="test_x", error=ERROR, suite="TestShop", passed=False, **fields
 )
 def test_the_gate_rules_on_each_error_of_each_test_that_never_passed(files, reasons):
     disabled = DisabledList([mute("TestShop::test_x"), entry("TestGet/v1")], ())
-    rulings = rule_on_all([Report(failures=failures) for failures in files], disabled)
-    assert [ruling.reason for _, ruling in rulings] == reasons
-    assert {test for test, _ in rulings} == {each.test for file in files for each in file if not each.passed}
-
-
-GO_TEST = ran("shop::TestGet")
+    rulings = rule_on_all([Report(failures=failures) for failures in files], 1, disabled)
+    assert [ruling.reason for ruling in rulings.values()] == reasons
+    assert set(rulings) == {each.test for file in files for each in file if not each.passed}
 
 
 @pytest.mark.parametrize(
-    ("tests", "failures", "exit_code", "problem"),
+    ("files", "exit_code", "problem"),
     [
-        (0, [], 0, "hold no test"),
-        (1, [], 0, ""),
-        (1, [], 1, "exited with 1, but no test failed"),
-        (1, [TEST], 0, ""),
-        (1, [TEST], 1, ""),
-        (1, [TEST], 2, "did not finish normally (exit code 2)"),
-        (2, [GO_TEST, TEST], 2, "did not finish"),
+        ([], 1, "but no test failed"),
+        (["test_a.py"], 1, ""),
+        (["test_a.py"], 2, "did not finish normally (exit code 2)"),
+        (["", "test_a.py"], 2, "did not finish"),
         # Other runners have codes of their own for failed tests, or count them.
-        (1, [GO_TEST], 2, ""),
-        (1, [GO_TEST], 123, ""),
-        (1, [GO_TEST], 124, "did not finish"),
-        (1, [GO_TEST], -1, "did not finish"),
+        ([""], 2, ""),
+        ([""], 123, ""),
+        ([""], 124, "did not finish"),
+        ([""], -1, "did not finish"),
     ],
 )
-def test_a_job_that_did_not_finish_is_red_whatever_is_excused(tests, failures, exit_code, problem):
-    found = other_problem(tests, failures, exit_code)
+def test_a_job_that_did_not_finish_is_red_whatever_is_excused(files, exit_code, problem):
+    found = doubt([Report(failures=[Failure(Suite("shop", file), "x", 1, False) for file in files])], exit_code)
     assert problem in found if problem else not found

@@ -4,7 +4,7 @@ import pytest
 
 from bot.rules.recognition import closeness
 from flakeward_ci.disabled import DisabledList
-from flakeward_ci.gate import rule_on_all
+from flakeward_ci.gating.unproven import rule_on_all
 from flakeward_ci.identity import Test
 from flakeward_ci.origin import Origin
 from flakeward_ci.reports.results import Failure, Report, Suite
@@ -42,7 +42,7 @@ def test_a_test_gets_all_that_is_known_of_its_path(origin, test, file, local):
 def test_a_failure_from_one_of_several_packages_must_be_excused_in_each(suite, disabled, excused, mode):
     report = Report(origin=Origin(candidates=("a", "b")), failures=[Failure(suite, "test_x", 1, False)])
     listed = DisabledList([entry(f"{file}::S::test_x", mode=mode) for file in disabled], [])
-    assert [ruling.excused for _, ruling in rule_on_all([report], listed)] == [excused]
+    assert [ruling.excused for ruling in rule_on_all([report], 1, listed).values()] == [excused]
 
 
 @pytest.mark.parametrize(

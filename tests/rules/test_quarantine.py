@@ -1,12 +1,15 @@
 """What the bot says is disabled, what it makes of a pull request's failure, and whether CI obeyed."""
 
+from math import inf
+
 import pytest
 from msgspec.structs import replace
 
 from bot.rules.disables import receipts
 from bot.rules.disables.listing import Terms
 from bot.rules.disables.quarantine import in_force, quarantines, ruling_on
-from bot.rules.verdicts.blame import EXCUSED, Trunk, blame
+from bot.rules.verdicts.blame import EXCUSED, Failed, Trunk, blame
+from bot.rules.verdicts.evidence import same_error
 from flakeward_ci.disabled import Ruling
 from flakeward_ci.identity import IN_FULL
 from tests.rules.disables import AUTOMATIC, MUTE, SKIP, among, entry, issue, quarantined, ran
@@ -121,8 +124,15 @@ def test_a_breakage_suspends_a_mute_for_that_test_and_platform_alone(written, br
 ALICE, BOB, CAROL = (f"KeyError: no such user {name}" for name in ("alice", "bob", "carol"))
 
 
-def blamed(error, found=None, on_trunk=(), *, reports=True, unstable=False, reason="not listed"):
-    return blame(error, Trunk(found, 100, reports, on_trunk), unstable, Ruling(reason))
+def blamed(error, found=None, on_trunk=(), *, reports=True, unstable=False, reason="not listed", at=inf):
+    lines = [tuple(filter(None, [text])) for text in (error, *on_trunk)]
+    streak = [
+        other
+        for other in lines[1:]
+        if found and found.breakage and same_error(found.breakage.signature, "".join(other))
+    ]
+    failed = Failed("f" * 40, at, error, lines[0])
+    return blame(failed, Trunk(found, 100, reports, streak, on_trunk), unstable, Ruling(reason))
 
 
 @pytest.mark.parametrize(
@@ -130,10 +140,10 @@ def blamed(error, found=None, on_trunk=(), *, reports=True, unstable=False, reas
     [
         (ERROR, None, [], [], "new"),
         (ERROR, None, [], [SECOND_ERROR], "new"),
-        (ERROR, "flaky", [SECOND_ERROR, ERROR], [SECOND_ERROR, ERROR], "known flaky"),
+        (ERROR, "flaky", [SECOND_ERROR, ERROR], [SECOND_ERROR, ERROR], "like a known flake"),
         (ERROR, "flaky", [SECOND_ERROR], [SECOND_ERROR], "new"),
         (CAROL, "flaky", [ALICE], [ALICE], "new"),
-        (CAROL, "flaky", [ALICE, BOB], [ALICE, BOB], "known flaky"),
+        (CAROL, "flaky", [ALICE, BOB], [ALICE, BOB], "like a known flake"),
         (ERROR, "broken", [ERROR], [ERROR], "broken on trunk"),
         (ERROR, "broken", [SECOND_ERROR], [SECOND_ERROR], "new"),
         (CAROL, "broken", [ALICE], [ALICE], "new"),
@@ -155,7 +165,7 @@ def blamed(error, found=None, on_trunk=(), *, reports=True, unstable=False, reas
 )
 def test_trunk_excuses_a_failure_only_with_the_same_platform_and_error(error, state, errors, on_trunk, kind):
     assert blamed(error, state and verdict(state=state, errors=tuple(errors)), on_trunk) == kind
-    assert (kind in EXCUSED) == (kind not in ("new", "cannot tell"))
+    assert (kind in EXCUSED) == (kind not in ("new", "cannot tell", "like a known flake"))
 
 
 @pytest.mark.parametrize(
@@ -167,8 +177,11 @@ def test_trunk_excuses_a_failure_only_with_the_same_platform_and_error(error, st
         ({"reason": "other error"}, "new"),
         ({"reason": "broken"}, "new"),
         ({"unstable": True}, "in an unstable job"),
-        ({"reason": "muted", "found": verdict()}, "known flaky"),
-        ({"reason": "muted", "found": verdict(state="broken")}, "broken on trunk"),
+        ({"reason": "muted", "found": verdict()}, "like a known flake"),
+        ({"reason": "muted", "found": verdict(state="broken"), "on_trunk": [ERROR]}, "broken on trunk"),
+        ({"found": verdict(state="broken"), "on_trunk": [ERROR], "at": 0}, "new"),
+        ({"reason": "never passed", "found": verdict(), "on_trunk": [ERROR]}, "new"),
+        ({"reason": "outlasts retries", "found": verdict()}, "known flaky"),
         # The failure shows that the fix does not work.
         ({"reason": "being fixed", "found": verdict(), "on_trunk": [ERROR]}, "new"),
         ({"reason": "being fixed", "unstable": True}, "new"),
@@ -183,7 +196,7 @@ def receipt(mode, result, shield, failed_alone=True):
     ruling = None if result in ("not run", "passed") else Ruling(result)
     outcome = receipts.judge(quarantine(mode=mode), receipts.Seen(result != "not run", ruling, failed_alone, shield))
     assert not (outcome.obeyed and outcome.cause)
-    return "obeyed" if outcome.obeyed else outcome.cause or "nothing"
+    return "obeyed" if outcome.obeyed else "still runs" if outcome.still_runs else outcome.cause or "nothing"
 
 
 @pytest.mark.parametrize(
@@ -191,8 +204,8 @@ def receipt(mode, result, shield, failed_alone=True):
     [
         ("skip", "not run", "", "obeyed"),
         ("skip", "not run", "plugin", "obeyed"),
-        ("skip", "passed", "gate", "obeyed"),
-        ("skip", "skipped", "gate", "obeyed"),
+        ("skip", "passed", "gate", "still runs"),
+        ("skip", "skipped", "gate", "still runs"),
         ("skip", "passed", "plugin", "outdated list"),
         ("skip", "skipped", "plugin", "outdated list"),
         ("skip", "passed", "", "does not read"),
@@ -206,9 +219,9 @@ def receipt(mode, result, shield, failed_alone=True):
         ("mute", "muted", "gate", "obeyed"),
         ("mute", "muted", "green", "obeyed"),
         ("mute", "muted", "", "does not read"),
-        ("mute", "other error", "plugin", "may be a real bug"),
-        ("mute", "other error", "gate", "may be a real bug"),
-        ("mute", "broken", "plugin", "nothing"),
+        ("mute", "other error", "plugin", "obeyed"),
+        ("mute", "other error", "gate", "obeyed"),
+        ("mute", "broken", "plugin", "obeyed"),
         ("mute", "broken", "", "nothing"),
     ],
 )

@@ -8,7 +8,7 @@ from tests.support.reports import JOBS, junit
 
 
 def gate(world, folder, *cases, on="rocm"):
-    """Outside trunk, so that it teaches the bot nothing."""
+    """Outside trunk, so that it teaches the bot nothing, and in a job of its own, so that no test is missed."""
     (report := folder / "gated.xml").write_bytes(junit(*cases))
     environ = {"FLAKEWARD_URL": world.url, "FLAKEWARD_TOKEN": CI_TOKEN, "FLAKEWARD_CACHE": str(folder / "cache")}
     words = [
@@ -17,7 +17,7 @@ def gate(world, folder, *cases, on="rocm"):
         "--exit-code",
         "1",
         "--job",
-        JOBS[on],
+        f"{JOBS[on]} again",
         "--branch",
         "topic",
         "--at",

@@ -8,8 +8,10 @@ from flakeward_ci.disabled import Ruling
 from flakeward_ci.error_lines import Lines, is_among
 from flakeward_ci.likeness import is_known
 
-Kind = Literal["new", "cannot tell", "perhaps flaky", "broken on trunk", "flaky", "in an unstable job", "disabled"]
-NOT_YOU = ("broken on trunk", "flaky")
+Kind = Literal[
+    "new", "cannot tell", "like a known flake", "broken on trunk", "known flaky", "in an unstable job", "disabled"
+]
+NOT_YOU = ("broken on trunk", "known flaky")
 EXCUSED = (*NOT_YOU, "in an unstable job", "disabled")
 
 
@@ -46,7 +48,7 @@ def blame(failed: Failed, trunk: Trunk, unstable: bool, ruling: Ruling) -> Kind:
     if unstable:
         return "in an unstable job"
     if ruling.reason == "outlasts retries":
-        return "flaky"
+        return "known flaky"
     if verdict and (verdict.breakage or ruling.reason == "broken when muted"):
         same = bool(failed.error) and is_among(failed.error, trunk.failing_with)
         if came_first(failed, verdict) and is_known(signature, trunk.errors):
@@ -57,7 +59,7 @@ def blame(failed: Failed, trunk: Trunk, unstable: bool, ruling: Ruling) -> Kind:
         return "new"
     # An error that looks like a flake's proves nothing: `assert 5 == 100` looks like `assert 99 == 100`.
     if verdict and signature and verdict.state == "flaky" and is_known(signature, verdict.signatures):
-        return "perhaps flaky"
+        return "like a known flake"
     if ruling.excused:
         return "disabled"
     # Without error text, here or on trunk, nothing shows that the cause is the same, or that it is not.

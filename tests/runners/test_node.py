@@ -1,0 +1,173 @@
+"""What is particular to Node's runners: scripts around them, the user's own options, and their reports."""
+
+import json
+
+import pytest
+
+from tests.runners.projects.node import JEST, MOCHA, PLAYWRIGHT, PROJECTS, SYNCS, VITEST, playwright_config
+from tests.runners.shop import Shop
+
+FILTERS = {
+    "jest": "-t=syncs",
+    "vitest": "-t=syncs",
+    "mocha": "--grep=syncs",
+    "playwright": "--grep-invert=PAYS|totals|prepares",
+}
+
+
+@pytest.fixture
+def open_shop(world, tmp_path):
+    def open_shop(name, more="", files=None, **changes):
+        project = PROJECTS[name]
+        project = project._replace(command=project.command + more.split(), files=project.files | (files or {}))
+        return Shop(world, tmp_path, project._replace(**changes))
+
+    return open_shop
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_the_users_filter_holds_and_the_command_that_reproduces_a_failure_does(open_shop, name):
+    shop = open_shop(name)
+    failed = shop.run("broken", trunk=True)
+    [command] = [line.rpartition(": npx ")[2] for line in failed.output.splitlines() if line.startswith("REPRODUCE")]
+    assert command in shop.world.say(f"/flaky status {shop.project.typed}")
+    plain = shop.project
+    shop.project = plain._replace(reports="")
+    assert shop.run(command=["sh", "-c", command + " --globals" * (name == "vitest")]).ran == ["syncs"]
+
+    shop.project = plain
+    shop.say("/disable")
+    filtered = shop.run("broken", "", FILTERS[name])
+    assert filtered.green and filtered.ran == ["syncs twice"], filtered
+
+
+def test_a_runner_is_found_behind_a_script_and_what_follows_it_still_counts(open_shop):
+    script = f'NODE_OPTIONS=--no-warnings {" ".join(PROJECTS["jest"].command)} && test "$FAULT" != lint'
+    shop = open_shop("jest", files={"package.json": json.dumps({"scripts": {"test": script}})}, command=["npm", "test"])
+    shop.with_a_muted_flake()
+    flaked = shop.run("flake,pass")
+    assert flaked.green and flaked.ran.count("pays") == 1, flaked
+    assert "<failure" in (report := (shop.folder / "junit.xml").read_text()) and "pays" in report
+    assert not shop.run("flake,pass", "lint").green
+
+
+@pytest.mark.parametrize(
+    ("name", "workers"),
+    [("jest", "--runInBand=false --maxWorkers=2 --no-cache"), ("mocha", "--parallel --jobs=2 --bail")],
+)
+def test_worker_processes_obey_too(open_shop, name, workers):
+    shop = open_shop(name, workers)
+    shop.on_trunk("flake")
+    shop.say("/flaky mute")
+    flaked = shop.run("flake,pass")
+    assert flaked.green and "totals" in flaked.ran, flaked
+    shop.say("/disable")
+    assert shop.run("broken").tries == 0
+
+
+def test_jest_junits_templates_are_followed(open_shop):
+    settings = {"jest-junit": {"classNameTemplate": "{classname}", "titleTemplate": "{title}"}}
+    shop = open_shop("jest", files={"package.json": json.dumps(settings)}, typed=SYNCS).with_a_disabled_test()
+    assert shop.run("broken").tries == 0
+
+
+@pytest.mark.parametrize(("name", "dialect"), [("jest", JEST), ("mocha", MOCHA)])
+def test_a_test_outside_any_describe_is_skipped_but_not_its_namesake_inside_one(open_shop, name, dialect):
+    both = dialect.spec({"syncs": "syncs"}, "") + dialect.spec({"syncs": "totals"}).replace(dialect.head, "")
+    shop = open_shop(name, files={"test/stock.test.js": both}, typed="syncs").with_a_disabled_test()
+    assert sorted(shop.run("broken").ran) == ["pays", "totals"]
+
+
+@pytest.mark.parametrize(
+    ("name", "coverage", "threshold"),
+    [
+        ("jest", "--coverage --collectCoverageFrom=*.js", '--coverageThreshold={"global":{"lines":100}}'),
+        ("vitest", "--coverage --coverage.include=unused.js", "--coverage.thresholds.lines=100"),
+    ],
+)
+def test_a_flake_hides_no_missed_coverage_and_its_retry_replaces_none(open_shop, name, coverage, threshold):
+    shop = open_shop(name, files={"unused.js": "exports.never = () => 1;"})
+    shop.on_trunk("pass", "flake", "pass")
+    shop.say("/flaky mute")
+    flaked = shop.run("flake,pass", "", *coverage.split())
+    assert flaked.green and flaked.ran.count("pays") == 1 and (shop.folder / "coverage/clover.xml").exists(), flaked
+    assert not shop.run("flake,pass", "", *coverage.split(), threshold).green
+
+
+@pytest.mark.parametrize(("name", "dialect"), [("jest", JEST), ("vitest", VITEST)])
+def test_a_rerun_keeps_the_order_of_the_files_so_that_a_polluter_shows(open_shop, name, dialect):
+    shop = open_shop(name)
+    shop.on_trunk("flake")
+    shop.say("/flaky mute")
+    # Without timings, the larger file runs first. Afterwards, the slower or the failed one would.
+    polluter = f"// {'x' * 2000}\nit('leaves a lock', () => require('fs').writeFileSync('lock', ''));"
+    victim = f"""describe('stock', () => it({SYNCS!r}, async () => {{
+        const fs = require('fs'), locked = fs.existsSync('lock');
+        fs.rmSync('lock', {{ force: true }});
+        await new Promise((go) => setTimeout(go, 300));
+        expect(locked).toBe(false);
+    }}));"""
+    files = {"test/lock.test.js": polluter, "test/stock.test.js": victim}
+    assert not shop.run(files=files, FLAKEWARD_RETRY_SECONDS="0").green
+
+
+def test_a_muted_test_that_kills_its_process_is_tried_again(open_shop):
+    shop = open_shop("mocha").with_a_muted_flake()
+    crashed = shop.run("crash,pass")
+    assert crashed.green and "totals" in crashed.ran, crashed
+    assert "The process ended while this test was running" in shop.world.say(f"/flaky status {shop.project.typed}")
+
+
+def test_an_error_after_a_muted_test_has_passed_is_not_overlooked(open_shop):
+    shop = open_shop("mocha").with_a_muted_flake()
+    late = f"""describe('stock', () => {{
+        it({SYNCS!r}, (done) => {{ done(); throw new Error('too late'); }});
+        it('totals', () => {{}});
+    }});"""
+    assert not shop.run(files={"test/stock.test.js": late}, FLAKEWARD_RETRY_SECONDS="0").green
+
+
+@pytest.mark.parametrize(
+    ("name", "hook", "typed"),
+    [("mocha", "beforeEach", 'stock "before each" hook for "prepares"'), ("vitest", "beforeAll", "stock > (set-up)")],
+)
+def test_a_set_up_can_flake_and_be_muted(open_shop, name, hook, typed):
+    spec = f"""describe('stock', () => {{
+        let done;
+        {hook}(() => {{ if (!done && require('../step.cjs')('syncs') !== 4) throw new Error('no database');
+            done = true; }});
+        it('prepares', () => {{ require('../step.cjs')('prepares'); }});
+    }});"""
+    shop = open_shop(name, files={"test/stock.test.js": spec}, typed=typed)
+    shop.on_trunk("flake")
+    shop.say("/flaky mute")
+    flaked = shop.run("flake,pass", trunk=True)
+    assert flaked.green and "prepares" in flaked.ran, flaked
+    assert "is flaky" in shop.world.say(f"/flaky status {typed}")
+    assert not shop.run("flake", FLAKEWARD_RETRY_SECONDS="0").green
+
+
+def test_playwright_skips_one_project_and_may_skip_all_that_a_job_has(open_shop):
+    tagged = PLAYWRIGHT.spec({SYNCS: "syncs"}).replace(", () => { expect", ", { tag: '@slow' }, () => { expect")
+    files = playwright_config("projects: [{ name: 'phone' }, { name: 'desktop' }]") | {"test/stock.spec.js": tagged}
+    shop = open_shop("playwright", files=files, typed=f"stock › {SYNCS}[phone]").with_a_disabled_test()
+    assert shop.run().tries == 1
+    nothing_left = shop.run("pass", "", "--project=phone", "stock")
+    assert nothing_left.green and nothing_left.ran == [], nothing_left
+    assert not shop.run("pass", "", "no-such-file").green
+
+
+def test_playwright_runs_the_tests_that_a_serial_group_left_out(open_shop):
+    serial = PROJECTS["playwright"].files["test/stock.spec.js"].replace("it.describe", "it.describe.serial")
+    shop = open_shop("playwright", files={"test/stock.spec.js": serial})
+    shop.on_trunk("flake")
+    shop.say("/flaky mute")
+    job = shop.run("flake,pass", "later")
+    assert not job.green and "totals" in job.ran, job
+
+
+def test_playwright_does_not_skip_a_namesake_in_another_test_folder(open_shop):
+    shop = open_shop("playwright", files=playwright_config("testDir: 'test'")).with_a_disabled_test()
+    files = playwright_config("testDir: 'smoke'") | {"smoke/stock.spec.js": PLAYWRIGHT.spec({SYNCS: "namesake"})}
+    job = shop.run(files=files)
+    assert not job.green and job.ran == ["namesake"], job
