@@ -143,8 +143,8 @@ def test_a_disabled_file_that_fails_to_load_is_not_excused(listed):
 @pytest.mark.parametrize(
     ("reason", "url", "why"),
     [
-        ("skipped", "issues/1", "disabled by issues/1"),
-        ("muted", "", "muted by an issue that is being filed"),
+        ("skipped", "issues/1", "disabled by issues/1, but it could not be kept from running"),
+        ("muted", "", "muted by an issue that is being filed, and unproven, because it was not tried again"),
         ("broken", "issues/1", "muted by issues/1, but it is now broken on trunk"),
     ],
 )

@@ -121,7 +121,7 @@ def test_a_reopened_issue_is_no_longer_a_duplicate(was_open, is_open, duplicate_
 def test_after_a_change_ci_must_show_again_that_it_obeys():
     seen = ON_WIN.obeyed("jobs/1").disobeyed().told_of_recurrence(START)
     assert seen.obedience == Obedience("jobs/1", True, recurrence_told_at=START)
-    assert (seen.changed(NOW).obedience, seen.changed(NOW).changed_at) == (Obedience(None, False, START), NOW)
+    assert (seen.changed(NOW).obedience, seen.changed(NOW).changed_at) == (Obedience(recurrence_told_at=START), NOW)
 
 
 @pytest.mark.parametrize(("changes", "filed_for"), [((), 0), ((4, 5), 4)])

@@ -110,7 +110,7 @@ class Job:
             return self._doubt(last, answer, unread)
         if not last.exit_code:
             return "A muted test failed, but the reports do not hold its failure. Give the gate every report."
-        if any(not failure.passed for report in last.reports for failure in report.failures):
+        if proving.had_excusable_failure:
             return "The test command never exited with 0, so something else may have failed or been left out."
         return unproven.abnormal_end(last.exit_code) or unproven.doubt(last.reports, last.exit_code)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..disabled import DisabledList, Ruling
 from ..error_lines import Lines, lines_of
-from ..identity import Test, is_set_up, suites_set_up_by
+from ..identity import Test, is_set_up, is_subtest, suites_set_up_by
 from ..origin import Origin
 from ..reports.results import Failure, Report
 
@@ -33,6 +33,12 @@ class Failed(NamedTuple):
 
 def failures_in(reports: Sequence[Report]) -> list[Failed]:
     return [Failed(failure, report) for report in reports for failure in report.failures if not failure.passed]
+
+
+def is_bystander(failure: Failure, muted: Sequence[Failure]) -> bool:
+    """Whether Go may have failed this test only with a muted one: as its parent, or because their process died."""
+    cut_short = failure.detail.startswith("=== RUN") and "--- FAIL" not in failure.detail
+    return any(other.suite == failure.suite and (cut_short or is_subtest(other.name, failure.name)) for other in muted)
 
 
 class Passes:

@@ -18,7 +18,7 @@ from ..reports.writing import Case
 from ..runners.base import Request, Runner
 from ..runners.workspace import Run
 from . import evidence
-from .outcomes import Failed, Passes, failures_in, without_own_retries
+from .outcomes import Failed, Passes, failures_in, is_bystander, without_own_retries
 
 _MOST_RERUNS_FOR_AN_EXIT_CODE = 3
 
@@ -32,6 +32,7 @@ class Proving:
         self._runner, self._disabled, self._budget, self._tell = runner, disabled, budget, tell
         self._trials: dict[Selector, tuple[Failure, Trial]] = {}
         self._decided: dict[Test, Ruling] = {}  # The failures that no retry can change.
+        self._suspects: dict[Test, Ruling] = {}  # Failures that a run which exits with 0 would clear.
         self._cases: list[Case] = []
         self._left_out: dict[Selector, Listed] = {}
         self._reruns = 0
@@ -44,7 +45,7 @@ class Proving:
 
     @property
     def rulings(self) -> dict[Test, Ruling]:
-        return {failure.test: trial.ruling for failure, trial in self._trials.values()} | self._decided
+        return {failure.test: trial.ruling for failure, trial in self._trials.values()} | self._decided | self._suspects
 
     @property
     def evidence(self) -> list[Case]:
@@ -87,7 +88,7 @@ class Proving:
 
     def _next_way(self) -> Way | None:
         trials = [trial for _, trial in self._trials.values()]
-        needs_rerun = bool(self._failing) and not self.is_accounted_for and not self.cannot_pass
+        needs_rerun = self.had_excusable_failure and not self.is_accounted_for and not self.cannot_pass
         # A rerun that is needed anyway is a retry too, and most often the only one that it takes.
         if needs_rerun and not self._reruns:
             return "in order"
@@ -97,6 +98,12 @@ class Proving:
         # Once a test has passed alone, one run without it is made whatever it costs.
         in_time = self._budget.allows("in order") or (self._runner.name and not self._left_out)
         return "in order" if hopeful and in_time and self._reruns < _MOST_RERUNS_FOR_AN_EXIT_CODE else None
+
+    @property
+    def had_excusable_failure(self) -> bool:
+        """In the last whole run. A test that also passed there can set the exit code too, as with `go test -count=2`."""
+        flaky = (Failed(f, report) for report in self.last.reports for f in report.failures if f.passed)
+        return bool(self._failing) or any(one.listed(self._disabled).awaits_proof for one in flaky)
 
     @property
     def _can_run_alone(self) -> bool:
@@ -129,7 +136,8 @@ class Proving:
         self._reruns += 1
         run = self._runner.run(Request(self._disabled, leave_out=list(self._left_out.values()), earlier=self.last))
         known = {(s, name) for report in self.first.reports for s, names in report.ran.items() for name in names}
-        known |= {(case.suite, case.name) for case in self._cases} | {
+        known -= {(one.failure.suite, one.failure.name) for one in failures_in(self.first.reports)}
+        known |= {(case.suite, case.name) for case in self._cases if not case.tag} | {
             (f.suite, f.name) for f, _ in self._trials.values()
         }
         self._cases += evidence.newcomers(run, known)
@@ -145,19 +153,22 @@ class Proving:
         self._cases += evidence.failed_tries(one.failure for one in crashed)
         retried = [pair for key, pair in self._trials.items() if key not in self._left_out]
         self._note_tries("in order", retried, run, self._failing)
-        earlier = set(self._trials)
+        earlier, self._suspects = set(self._trials), {}
         standing = {one.failure.test for one in without_own_retries(run.reports) + crashed}
-        for one in [one for one in self._failing if one.failure.test.selector not in earlier]:
-            failure, listed = one.failure, one.listed(self._disabled)
-            if failure.test.selector in self._trials and listed.awaits_proof:
-                self._trials[failure.test.selector][1].note_failure("in order", one.error)
+        rulings = [(one, one.listed(self._disabled)) for one in self._failing]
+        muted = [one.failure for one, listed in rulings if listed.awaits_proof]
+        for one, listed in (pair for pair in rulings if pair[0].failure.test.selector not in earlier):
+            failure, test = one.failure, one.failure.test
+            if test.selector in self._trials and listed.awaits_proof:
+                self._trials[test.selector][1].note_failure("in order", one.error)
             elif listed.awaits_proof:
-                trial = Trial(listed, self._disabled.on_trunk(failure.test, listed.entry), one.error, failure.tries)
-                self._trials[failure.test.selector] = failure, trial
-            elif failure.test in standing:
-                self._decided[failure.test] = listed
-            else:  # It passed in a later file, which may be a retry. The next exit code will tell.
-                self._failing.remove(one)
+                trial = Trial(listed, self._disabled.on_trunk(test, listed.entry), one.error, failure.tries)
+                self._trials[test.selector] = failure, trial
+            elif listed.excused or (test in standing and not is_bystander(failure, muted)):
+                self._decided[test] = listed
+            elif run.exit_code:
+                self._suspects[test] = listed
+        self._failing = [one for one, listed in rulings if listed.awaits_proof or listed.excused]
 
     def _note_tries(self, way: Way, trials: list[tuple[Failure, Trial]], run: Run, failed: list[Failed]) -> None:
         passes = Passes(run.reports if trials else ())

@@ -27,6 +27,8 @@ from .writing import BY_THE_GATE
 _RUNNERS_WITHOUT_RETRIES = {"Mocha Tests", "jest tests", "vitest tests"}
 FindOrigin = Callable[[bytes, tuple[str, ...]], Origin]  # Given a report's digest, and some of its paths.
 _Join = Callable[[list[Outcome]], Outcome]
+_NO_ERROR = ("", "Failed")
+_IN_A_SUBTEST = re.compile(r"created by testing\.\(\*T\)\.Run in goroutine (?!1\b)")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 
 
@@ -163,12 +165,23 @@ def _add_suite(report: Report, suite: Suite, tests: _Tests) -> None:
         elif not outcome.passed:
             report.skipped.setdefault(suite, {})[name] = _skip_reason(outcome.skip_reason)
             del tests.names[name]
+    _give_panics_to_subtests(failures)
     echoes = _echoes(failures, tests)
     report.failures += [failure for failure in failures if failure.name not in echoes]
     for name in echoes:  # It has neither failed nor passed.
         del tests.names[name]
     if tests.names:
         report.ran[suite] = list(tests.names)
+
+
+def _give_panics_to_subtests(failures: list[Failure]) -> None:
+    """Go writes a subtest's panic under its parent. Only the first goroutine starts a top-level test."""
+    parents = {f.name: f for f in failures if f.signature.startswith("panic: ") and _IN_A_SUBTEST.search(f.detail)}
+    silent = [f for f in failures if f.signature in _NO_ERROR and stem(f.name) in parents] if parents else []
+    for subtest in sorted(silent, key=lambda failure: -len(failure.name)):
+        if parent := parents.pop(stem(subtest.name), None):
+            subtest.headline, subtest.signature = parent.headline, parent.signature
+            subtest.packed_detail, parent.signature = parent.packed_detail, ""
 
 
 def _echoes(failures: list[Failure], tests: _Tests) -> set[str]:
@@ -178,7 +191,7 @@ def _echoes(failures: list[Failure], tests: _Tests) -> set[str]:
         above = list(accumulate(failure.name.split("/", limits.NESTING)[:-1], "{}/{}".format))
         failure.passed_prefixes = tuple(name for name in above if name in tests.names and name not in tests.unusual)
         below.update({name: below.get(name, True) and failure.passed for name in above})
-    echoes = (f for f in failures if f.name in below and f.signature in ("", "Failed"))
+    echoes = (f for f in failures if f.name in below and f.signature in _NO_ERROR)
     return {echo.name for echo in echoes if echo.passed or not below[echo.name]}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field, replace
 
 from .scan import FINAL_TAGS, Mark
@@ -36,6 +37,8 @@ class Outcome:
 
 
 PASSED = Outcome(passed=True)
+# gotestsum fails a parallel test that was still waiting when another test crashed.
+_ONLY_PAUSED = re.compile(r"=== RUN +\S+\n=== PAUSE \S+")
 _WORST_FIRST = ["failed", "flaky", "passed", "skipped"]
 
 
@@ -44,6 +47,8 @@ def of_case(marks: list[Mark]) -> Outcome:
         return Outcome(skip_reason=marks[0].message or marks[0].text)
     final = [mark for mark in marks if mark.tag in FINAL_TAGS]
     retried = [mark for mark in marks if mark.tag not in FINAL_TAGS and mark.tag != "skipped"]
+    if final and _ONLY_PAUSED.fullmatch(final[0].text.strip()):
+        return Outcome(skip_reason="its process ended before its turn")
     if final:
         return Outcome(len(retried) + 1, False, final)
     if skips := [mark for mark in marks if mark.tag == "skipped"]:
