@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from bot.core.context import Repo
 from bot.disables import lookup
 from bot.history import trunk
-from bot.rules.disables import standing_in
+from bot.rules.disables import without_a_pass
 from bot.rules.disables.quarantine import Quarantine
 from bot.rules.selection import Selection
 from flakeward_ci.disabled import OnTrunk
@@ -39,10 +39,12 @@ def of_mutes(repo: Repo, quarantines: Iterable[Quarantine]) -> list[OnTrunk]:
         repo, (i for _, v in verdicts for i in v.errors.of_flakes + v.errors.outlasting + v.errors.failing)
     )
     found = (
-        standing_in.on_trunk(mutes[i][0].selection.tests[i], verdict, standing_in.muted_by_a_person_at(mutes[i]), texts)
+        without_a_pass.on_trunk(
+            mutes[i][0].selection.tests[i], verdict, without_a_pass.muted_by_a_person_at(mutes[i]), texts
+        )
         for i, verdict in verdicts
     )
-    return [record for record in found if record.errors or record.stand_ins]
+    return [record for record in found if record.errors or record.excused_errors]
 
 
 def narrowed(quarantines: Iterable[Quarantine], test_id: int) -> list[Quarantine]:

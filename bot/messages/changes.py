@@ -214,7 +214,7 @@ def also_enabled(tests: Sequence[Selector]) -> list[Part | None]:
 
 def how_a_mute_excuses(records: Sequence[OnTrunk]) -> Line:
     """`records` are what trunk shows of the test."""
-    excepted = [record for record in records if record.stand_ins]
+    excepted = [record for record in records if record.excused_errors]
     if not excepted:
         return line("When it fails, CI tries it again, and is green only if it then passes.")
     why = "It was muted while it was broken" if excepted[0].broken else "Its flakes outlast retries"

@@ -106,7 +106,7 @@ class OnTrunk(NamedTuple):
     platform: str = ""
     rate: float | None = None
     errors: tuple[Lines, ...] = ()
-    stand_ins: tuple[Lines, ...] = ()  # The errors that stand in for a pass, because a retry proves nothing.
+    excused_errors: tuple[Lines, ...] = ()  # The errors that stand in for a pass, because a retry proves nothing.
     broken: bool = False  # Whether that is so because a person muted it while it was broken.
 
     def to_json(self) -> dict[str, Any]:
@@ -115,9 +115,9 @@ class OnTrunk(NamedTuple):
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> OnTrunk:
         """Raises KeyError, TypeError or ValueError if the entry is malformed."""
-        errors, stand_ins = (tuple(map(tuple, entry[key])) for key in ("errors", "stand_ins"))
+        errors, excused_errors = (tuple(map(tuple, entry[key])) for key in ("errors", "excused_errors"))
         selector, rate = Selector(*(entry[key] + "" for key in Selector._fields)), entry["rate"]
-        return cls(selector, entry["platform"], rate and float(rate), errors, stand_ins, entry["broken"])
+        return cls(selector, entry["platform"], rate and float(rate), errors, excused_errors, entry["broken"])
 
 
 class Ruling(NamedTuple):

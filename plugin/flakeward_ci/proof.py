@@ -58,13 +58,13 @@ class Trial:
         return "in order" in self._passes or (bool(self._passes) and self._has_only(self._on_trunk.errors))
 
     @property
-    def stands_in(self) -> bool:
-        return self._has_only(self._on_trunk.stand_ins)
+    def needs_no_pass(self) -> bool:
+        return self._has_only(self._on_trunk.excused_errors)
 
     def next_try(self, can_run_alone: bool) -> Way | None:
         if self.passed:
             return None
-        if self.stands_in:
+        if self.needs_no_pass:
             # One cheap try keeps trunk's evidence fresh, so that the exception ends when it is no longer needed.
             return "alone" if can_run_alone and not (self._on_trunk.broken or self._retries) else None
         most = tries_for(self._on_trunk.rate)
@@ -78,7 +78,7 @@ class Trial:
     def ruling(self) -> Ruling:
         if self.passed:
             return Ruling("passed a retry", self._listed.entry, self._failed_tries)
-        if self.stands_in:
+        if self.needs_no_pass:
             return Ruling("broken when muted" if self._on_trunk.broken else "outlasts retries", self._listed.entry)
         return Ruling(
             "never passed" if self._failed_tries > 1 else "not retried", self._listed.entry, self._failed_tries
@@ -88,7 +88,7 @@ class Trial:
 def without_retries(listed: Ruling, on_trunk: OnTrunk, error: Lines, tries: int) -> Ruling:
     """Rules on a failure that cannot be tried again. If it has been, and every try failed, that is the answer."""
     trial = Trial(listed, on_trunk, error, tries)
-    return trial.ruling if listed.awaits_proof and (trial.stands_in or tries > 1) else listed
+    return trial.ruling if listed.awaits_proof and (trial.needs_no_pass or tries > 1) else listed
 
 
 class Budget:

@@ -60,8 +60,7 @@ def test_disable_confirm_fix_and_enable(world, checkout, options, python):
     assert "waiting for a CI job" in world.last_post
     muted = run(ERROR="after 7 s", ONCE="1")
     (checkout.folder / "failed").unlink()
-    assert muted.returncode == 0 and "4 passed" in muted.stdout
-    assert ("1 muted" in muted.stdout) == ("--reruns" not in options)
+    assert muted.returncode == 0 and ("5 passed" if "--reruns" in options else "4 passed, 1 muted") in muted.stdout
     assert "--reruns" in options or f"EXCUSED {X}: muted by {world.github.url}/acme/engine/issues/1" in muted.stdout
     assert "confirmed by a CI job <https://github.example/acme/engine/actions/runs/2>" in world.last_post
     assert "Error 2 times on linux" in world.say(f"/flaky status {X}")

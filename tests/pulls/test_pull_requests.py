@@ -44,7 +44,7 @@ def test_a_failure_is_excused_only_on_the_same_test_platform_and_error(world, pu
     push(world, pull, case, on=platform)
     [comment] = pull.comments
     assert f"**{kind}**" in comment.body and "As of commit ffffffff" in comment.body
-    assert ("It is not you" in comment.body) == (kind in ("Like a known flake", "Broken on trunk"))
+    assert ("It is not you" in comment.body) == (kind == "Broken on trunk")
     assert f"{kind}: " in world.say(f"/flaky why {pull.number}")
 
 
@@ -57,7 +57,7 @@ def test_one_comment_follows_the_pull_request(world, pull):
     assert "**In an unstable job**" in comment.body and "`` `@all` <b> ``" in comment.body
     assert "In an unstable job" in world.say("/flaky why run 70")
     push(world, pull, passed(HEALTHY), on="win", run=70, attempt=2)
-    assert pull.comments == [comment] and "No test has failed" in comment.body
+    assert pull.comments == [comment] and "It is not you: 1 known flaky." in comment.body
 
 
 def test_a_job_that_failed_without_a_report_is_never_excused(world, pull):

@@ -76,7 +76,7 @@ def test_jobs_without_a_platform_break_by_themselves(job, suspended):
 def test_a_failure_is_excused_for_its_test_platform_and_error(listed, reason, held):
     disabled = DisabledList([listed], ROCM_JOB)
     ruling = disabled.decide(TEST, ERROR)
-    assert ruling == (reason, None if reason == "not listed" else listed)
+    assert ruling == Ruling(reason, None if reason == "not listed" else listed)
     assert ruling.excused == (reason in ("skipped", "muted"))
     assert disabled.in_force(TEST) == (listed if held else None)
 
@@ -98,13 +98,13 @@ def test_a_failure_without_text_is_not_the_error_that_a_mute_is_for():
 )
 def test_the_stronger_of_two_entries_decides_in_either_order(winner, loser, reason):
     for entries in ([winner, loser], [loser, winner]):
-        assert DisabledList(entries, ROCM_JOB).decide(TEST, ERROR) == (reason, winner)
+        assert DisabledList(entries, ROCM_JOB).decide(TEST, ERROR) == Ruling(reason, winner)
         assert DisabledList(entries, ROCM_JOB).in_force(TEST) == winner
 
 
 def test_of_several_mutes_the_first_one_for_the_error_is_named():
     first, second = mute(issue=2), mute(issue=1)
-    assert DisabledList([OTHER_MUTE, first, second], ROCM_JOB).decide(TEST, ERROR) == ("muted", first)
+    assert DisabledList([OTHER_MUTE, first, second], ROCM_JOB).decide(TEST, ERROR) == Ruling("muted", first)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_of_several_mutes_the_first_one_for_the_error_is_named():
 def test_a_test_that_the_pull_request_fixes_runs_whatever_else_lists_it(fixing, fixed):
     disabled = DisabledList([SKIP], ROCM_JOB, [fixing])
     ruling = disabled.decide(TEST, ERROR)
-    assert ruling == (("being fixed", fixing) if fixed else ("skipped", SKIP))
+    assert ruling == (Ruling("being fixed", fixing) if fixed else Ruling("skipped", SKIP))
     assert ruling.excused != fixed
     assert disabled.in_force(TEST) == (None if fixed else SKIP)
     assert disabled.has_fixes == (fixing.platforms != ("win",))

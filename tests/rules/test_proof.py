@@ -10,8 +10,8 @@ from flakeward_ci.refusal import Refused
 KNOWN, NEW, LONELY = ("assert 3 == 4",), ("assert 7 == 4",), ("no stock",)
 MUTED = Ruling("muted", Listed(Selector("test_x"), mode="mute"))
 FLAKY = OnTrunk(rate=0.05, errors=(KNOWN,))
-OUTLASTING = FLAKY._replace(stand_ins=(KNOWN,))
-BROKEN = OnTrunk(stand_ins=(KNOWN,), broken=True)
+OUTLASTING = FLAKY._replace(excused_errors=(KNOWN,))
+BROKEN = OnTrunk(excused_errors=(KNOWN,), broken=True)
 PASS, ABSENT = "pass", None
 
 

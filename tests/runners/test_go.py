@@ -330,3 +330,30 @@ def test_a_muted_test_main_is_excused_only_if_its_package_then_passes(world, tmp
     flaked, broken = shop.run("leak,pass"), shop.run("leak")
     assert flaked.green and flaked.ran.count("main") == 2 and flaked.tries == 1, flaked
     assert not broken.green, broken
+
+
+WITH_A_PARENT = """
+func TestTable(t *testing.T) {
+    t.Log("opening the table")
+    t.Run("syncs", func(t *testing.T) {
+        step := shop.Log("syncs")
+        if step == "crash" { panic("no stock") }
+        if step == "flake" { t.Fatal("timed out") }
+    })
+    if os.Getenv("FAULT") == "parent" { t.Error("the table is still open") }
+}
+func TestWaits(t *testing.T) { t.Parallel(); shop.Log("waits") }
+"""
+
+
+@pytest.mark.parametrize("project", [GO, GOTESTSUM], ids=["go", "gotestsum"])
+def test_a_test_that_only_failed_with_a_muted_subtest_is_not_blamed(world, tmp_path, project):
+    waits = source("cart", 'func TestAwaits(t *testing.T) { t.Parallel(); shop.Log("awaits") }')
+    files = project.files | {"cart/a_test.go": waits, "cart/cart_test.go": source("cart", WITH_A_PARENT, "os")}
+    shop = Shop(world, tmp_path, project._replace(files=files, typed="TestTable/syncs")).with_a_muted_flake()
+    for script, more in [("flake,pass", []), ("crash,pass", []), ("flake,pass", ["-count=2"])]:
+        job = shop.run(script, "", *more, trunk=True)
+        assert job.green and "waits" in job.ran, job
+    assert "panic: no stock" in world.say("/flaky status TestTable/syncs")
+    assert "0 failures" in world.say("/flaky status TestAwaits")
+    assert not shop.run("flake,pass", "parent").green

@@ -17,9 +17,9 @@ FILTERS = {
 
 @pytest.fixture
 def open_shop(world, tmp_path):
-    def open_shop(name, more="", files=None, **changes):
+    def open_shop(name, files=None, **changes):
         project = PROJECTS[name]
-        project = project._replace(command=project.command + more.split(), files=project.files | (files or {}))
+        project = project._replace(files=project.files | (files or {}))
         return Shop(world, tmp_path, project._replace(**changes))
 
     return open_shop
@@ -52,11 +52,15 @@ def test_a_runner_is_found_behind_a_script_and_what_follows_it_still_counts(open
 
 
 @pytest.mark.parametrize(
-    ("name", "workers"),
-    [("jest", "--runInBand=false --maxWorkers=2 --no-cache"), ("mocha", "--parallel --jobs=2 --bail")],
+    ("name", "command"),
+    [
+        ("jest", "jest --maxWorkers=2 --workerIdleMemoryLimit=1GB --reporters=jest-junit"),
+        ("mocha", "mocha --parallel --jobs=2 --bail --reporter=xunit --reporter-option=output=junit.xml"),
+    ],
+    ids=["jest", "mocha"],
 )
-def test_worker_processes_obey_too(open_shop, name, workers):
-    shop = open_shop(name, workers)
+def test_worker_processes_obey_too(open_shop, name, command):
+    shop = open_shop(name, command=command.split(), typed=SYNCS if name == "mocha" else f"stock {SYNCS}")
     shop.on_trunk("flake")
     shop.say("/flaky mute")
     flaked = shop.run("flake,pass")
@@ -108,12 +112,16 @@ def test_a_rerun_keeps_the_order_of_the_files_so_that_a_polluter_shows(open_shop
         expect(locked).toBe(false);
     }}));"""
     files = {"test/lock.test.js": polluter, "test/stock.test.js": victim}
+    files["package.json"], files["vitest.config.mjs"] = (
+        '{"jest": {"cacheDirectory": ".new"}}',
+        "export default { cacheDir: '.new' };",
+    )
     assert not shop.run(files=files, FLAKEWARD_RETRY_SECONDS="0").green
 
 
 def test_a_muted_test_that_kills_its_process_is_tried_again(open_shop):
     shop = open_shop("mocha").with_a_muted_flake()
-    crashed = shop.run("crash,pass")
+    crashed = shop.run("crash,pass", trunk=True)
     assert crashed.green and "totals" in crashed.ran, crashed
     assert "The process ended while this test was running" in shop.world.say(f"/flaky status {shop.project.typed}")
 
@@ -121,7 +129,7 @@ def test_a_muted_test_that_kills_its_process_is_tried_again(open_shop):
 def test_an_error_after_a_muted_test_has_passed_is_not_overlooked(open_shop):
     shop = open_shop("mocha").with_a_muted_flake()
     late = f"""describe('stock', () => {{
-        it({SYNCS!r}, (done) => {{ done(); throw new Error('too late'); }});
+        it({SYNCS!r}, (done) => {{ done(); done(); }});
         it('totals', () => {{}});
     }});"""
     assert not shop.run(files={"test/stock.test.js": late}, FLAKEWARD_RETRY_SECONDS="0").green

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from flakeward_ci.proof import tries_for
 from tests.runners.projects.node import STEP, SYNCS, Dialect
 from tests.runners.projects.python import PYTEST
 from tests.runners.shop import Project, Shop
@@ -34,7 +35,7 @@ def test_the_whole_command_runs_again(shop):
     assert flaked.green and flaked.ran.count("totals") == 2, flaked
     late = shop.run("flake,pass", "late")
     assert not late.green and "exited with 1, but no test failed" in late.output, late
-    assert shop.run("flake").tries == 4
+    assert shop.run("flake").tries == 1 + tries_for(None)
     assert shop.run("flake", FLAKEWARD_RETRY_SECONDS="0").tries == 2
 
 

@@ -101,7 +101,7 @@ class Proving:
 
     @property
     def had_excusable_failure(self) -> bool:
-        """In the last whole run. A test that also passed there can set the exit code too, as with `go test -count=2`."""
+        """In the last whole run. A test that also passed there can set the exit code, as with `go test -count=2`."""
         flaky = (Failed(f, report) for report in self.last.reports for f in report.failures if f.passed)
         return bool(self._failing) or any(one.listed(self._disabled).awaits_proof for one in flaky)
 

@@ -59,8 +59,8 @@ def _pattern(entry: Listed) -> str:
     """Playwright matches " project file describe title", with tags. A title can end in brackets, as if a project."""
     file = literal(entry.selector.suite).replace("/", r"[\\/]") + _TAGS
     title, project = _split(entry.selector.name)
-    in_any = f"^.* {file}{_title(entry.selector.name)}$"
-    return f"{in_any}|^{_TAGS} {literal(project)} {file}{_title(title)}$" if project else in_any
+    in_any = f"(?:^| ){file}{_title(entry.selector.name)}$"
+    return f"{in_any}|^(?:{_TAGS} )?{literal(project)} {file}{_title(title)}$" if project else in_any
 
 
 def spellings(facts: Facts) -> Iterator[tuple[str, str]]:
@@ -72,5 +72,7 @@ def spellings(facts: Facts) -> Iterator[tuple[str, str]]:
 
 def reproduce(test: Test) -> str:
     title, project = _split(test.name)
+    if title.endswith(" "):  # A project follows its title with no space, so these brackets are the title's own.
+        title, project = test.name, ""
     words = [literal(test.suite), "-g", f"{literal(title).replace(' › ', '.* ')}{_TAGS}$"]
     return shlex.join(["npx", "playwright", "test", *words, *([f"--project={project}"] if project else [])])

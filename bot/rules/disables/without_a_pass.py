@@ -21,6 +21,6 @@ def on_trunk(test: Test, verdict: Verdict, muted_at: float, texts: Mapping[int, 
     errors = verdict.errors
     broken = bool(errors.failing) and errors.failing_since <= muted_at
     # A breakage that began under the mute is a regression, however its flakes behave.
-    stand_ins = errors.failing if broken else () if verdict.breakage else errors.outlasting
+    excused_errors = errors.failing if broken else () if verdict.breakage else errors.outlasting
     rate = round(verdict.flakes / verdict.runs, 3) if verdict.flakes else None
-    return OnTrunk(test.selector, verdict.platform, rate, lines(errors.of_flakes), lines(stand_ins), broken)
+    return OnTrunk(test.selector, verdict.platform, rate, lines(errors.of_flakes), lines(excused_errors), broken)
