@@ -280,10 +280,19 @@ def test_an_old_surefire_skips_nothing_but_still_retries(maven):
 
 
 def test_gradle_keeps_the_users_filters(gradle):
+    run, ran = gradle.run("test", "--tests", "CartTest", skip=[listed("syncs")])
+    assert ran | {"syncs"} == IN_CART and bool(run.skipped) == ("syncs" not in ran)
     gradle.write({"build.gradle": BUILD_GRADLE + "test.filter.excludeTestsMatching '*.totals'"})
-    assert gradle.run("test", "--tests", "CartTest", skip=[listed("syncs")])[1] == IN_CART - {"syncs", "totals"}
+    assert gradle.run("test", skip=[listed("syncs")])[1] == IN_CART - {"syncs", "totals"} | {"crawls"}
     entries = [listed("syncs"), listed("totals"), listed("crawls", "shop.SlowTest")]
     assert gradle.run("test", "--tests", "CartTest", only=entries)[1] == {"syncs"}
+
+
+def test_gradle_leaves_coverage_alone_in_a_retry(gradle):
+    jacoco = "apply plugin: 'jacoco'; test.finalizedBy jacocoTestReport, jacocoTestCoverageVerification"
+    gradle.write({"build.gradle": BUILD_GRADLE + jacoco})
+    run, ran = gradle.run("check", only=[listed("syncs")])
+    assert not run.exit_code and ran == {"syncs"} and not (gradle.folder / "build/jacoco").exists()
 
 
 def test_gradle_does_not_skip_a_nested_namesake(gradle):

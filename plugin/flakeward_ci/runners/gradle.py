@@ -28,8 +28,8 @@ class Gradle(Jvm):
         run = self.workspace.run(*self._steered(skip=_filters(safe)) if safe else [self.workspace.command])
         if not run.exit_code and (run.problem or not request.earlier):
             run = self._with_up_to_date(run)
-        # Some versions run a nested class's test all the same, which a build that stopped early would not show.
-        return run, [one for one in safe if "$" not in one.suite or not run.exit_code]
+        # Around nested classes a test may run all the same, which a build that stopped early would not show.
+        return run, [one for one in safe if not (one.may_nest and run.exit_code)]
 
     def run_only(self, targets: Sequence[Target]) -> Run:
         tasks = [task for task in self._tasks if any(_may_hold(task["folder"], one) for one in targets)]
@@ -70,7 +70,10 @@ def _may_hold(folder: str, target: Target) -> bool:
 
 
 def _filters(targets: Sequence[Target]) -> list[dict[str, object]]:
-    return [{"source": one.source and str(one.source.resolve()), "patterns": _patterns(one)} for one in targets]
+    return [
+        {"source": one.source and str(one.source.resolve()), "patterns": _patterns(one), "mayNest": one.may_nest}
+        for one in targets
+    ]
 
 
 def _patterns(target: Target) -> list[str]:

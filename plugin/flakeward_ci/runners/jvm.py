@@ -22,6 +22,7 @@ from .workspace import Run
 _NAME = re.compile(r"(?P<method>[\w$][\w$ '-]*)(?:\([\w$., \[\]]*\)|\{[\w$., \[\]]*\})?(?P<case>\[.*)?", re.DOTALL)
 _CLASS = re.compile(r"[\w$]+(?:\.[\w$]+)*")
 _PACKAGE = re.compile(r"^\s*package\s+([\w.`]+)", re.MULTILINE)
+_MAY_NEST = re.compile(r"\bNested\b|\bclass\s[^{]*(?:\bextends\b|\bimplements\b|:)")
 _SOURCES = (".java", ".kt", ".groovy", ".scala")
 
 
@@ -32,6 +33,7 @@ class Target(NamedTuple):
     method: str = ""  # With all its parameters. It is "" where only the class is known.
     source: Path | None = None
     declarations: tuple[str, ...] = ()  # The parameter list of each method with this name in that file.
+    may_nest: bool = False  # Whether the class is nested, or has or may inherit nested classes.
 
 
 def is_class(suite: str) -> bool:
@@ -85,7 +87,8 @@ class Sources:
                 # The name may be another method's title, or one that a TestNG test cannot run without.
                 is_quoted = re.search(rf'(?:DisplayName\(\s*|dependsOnMethods[^)]*)"{re.escape(name)}"', text)
                 declared = tuple(found.rpartition(")")[0].strip() for found in re.findall(declaration, text))
-                yield Target(full, "" if is_quoted else method, source, declared)
+                may_nest = "$" in full or bool(_MAY_NEST.search(text))
+                yield Target(full, "" if is_quoted else method, source, declared, may_nest)
 
     def to_skip(self, entry: Listed) -> list[Target]:
         """The methods that hold nothing but what the entry covers."""
