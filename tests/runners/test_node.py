@@ -126,6 +126,13 @@ def test_a_muted_test_that_kills_its_process_is_tried_again(open_shop):
     assert "The process ended while this test was running" in shop.world.say(f"/flaky status {shop.project.typed}")
 
 
+def test_a_flake_hides_no_check_that_fails_as_mocha_exits(open_shop):
+    shop = open_shop("mocha").with_a_muted_flake()
+    check, leftover = "process.on('exit', () => { process.exitCode = 2; });", "process.exitCode = 2;"
+    assert "a handler of the process's exit" in shop.run("flake,pass", files={"test/check.js": check}).output
+    assert shop.run("flake,pass", files={"test/check.js": leftover}).green
+
+
 def test_an_error_after_a_muted_test_has_passed_is_not_overlooked(open_shop):
     shop = open_shop("mocha").with_a_muted_flake()
     late = f"""describe('stock', () => {{

@@ -102,8 +102,8 @@ class Job:
     def _problem(self, proving: Proving, answer: Mapping[str, Any], unread: Sequence[str]) -> str:
         """Why the job is red even if every failure is excused, or "" if there is no such reason."""
         last = proving.last
-        if last.problem or not (proving.tests or last.skipped):
-            return last.problem or _NO_TESTS
+        if last.problem or last.objection or not (proving.tests or last.skipped):
+            return last.problem or last.objection or _NO_TESTS
         if proving.is_accounted_for or not all(ruling.excused for ruling in proving.rulings.values()):
             return ""
         if proving.cannot_pass:

@@ -77,7 +77,7 @@ class Proving:
 
     def prove(self) -> None:
         while not self._runner.workspace.stopped and all(ruling.excused for ruling in self._decided.values()):
-            if not (way := self._next_way()):
+            if self.last.objection or not (way := self._next_way()):
                 return
             started = time.monotonic()
             if way == "alone":

@@ -50,7 +50,10 @@ class Node(Runner):
         if steering.skipped_a_namesake and not self.workspace.stopped:
             return self.run(request)
         return run._replace(
-            overlooked=len(steering.overlooked), skipped=steering.skipped(run), unfinished=list(steering.running)
+            overlooked=len(steering.overlooked),
+            skipped=steering.skipped(run),
+            unfinished=list(steering.running),
+            objection=steering.objection,
         )
 
     def _answer(self, steering: Steering) -> None:

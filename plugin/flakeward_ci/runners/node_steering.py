@@ -48,7 +48,7 @@ class Memory:
 class Steering:
     def __init__(self, request: Request, scratch: Path, memory: Memory) -> None:
         self.request, self.scratch, self.memory = request, scratch, memory
-        self.runner = ""
+        self.runner = self.objection = ""
         self.overlooked: set[Test] = set()
         self.running: dict[Test, None] = {}
         self.skipped_a_namesake = False
@@ -70,6 +70,8 @@ class Steering:
             return self._treatments(adapter, facts)
         if facts["kind"] == "overlooked":
             self.overlooked.update(self._muted[number - 1] for number in facts["ids"])
+        elif facts["kind"] == "objection":
+            self.objection = "Beside the muted failure, a handler of the process's exit set a failing exit code."
         elif facts.get("now"):
             self.running[self._muted[facts["id"] - 1]] = None
         else:

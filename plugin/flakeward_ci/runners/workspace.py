@@ -31,6 +31,7 @@ class Run(NamedTuple):
     overlooked: int = 0  # How many failures of muted tests the runner was made to leave out of its exit code.
     skipped: Sequence[Listed] = ()  # What was kept from running. Reports may not say so.
     unfinished: Sequence[Test] = ()  # The muted tests that were running when their process ended.
+    objection: str = ""  # Something else that failed, though the exit code does not show it.
 
 
 def expand(patterns: Sequence[Path]) -> list[Path]:

@@ -31,9 +31,16 @@ Runner.prototype.fail = function (test, ...rest) {
   if (isItsResult && idOf(test) && this.failures > before) {
     ask('overlooked', { ids: [idOf(test)] });
     this.failures--;
-    overlooked++;
+    if (!overlooked++) watchExitHandlers();
   }
 };
+
+// Mocha's own handler comes last, and replaces the exit code that a check in an earlier one has set.
+function watchExitHandlers() {
+  let before;
+  process.prependListener('exit', () => (before = process.exitCode));
+  process.on('exit', () => process.exitCode && process.exitCode !== before && ask('objection', {}));
+}
 
 // A run that is cut short must not exit with 0.
 Runner.prototype.abort = function () {
