@@ -38,9 +38,12 @@ STOPWATCH = """
 
     timed(session, "start", "all")
     timed(Client, "upload", "upload")
-    for owner in (session.Obeying, session.Recording, session.Reporting):
+    for owner in (session.Obeying, session.Recording):
         for name in [name for name in vars(owner) if name.startswith("pytest_")]:
             timed(owner, name, "all")
+    # Its hook at the session's end wraps the other plugins', so only what follows theirs is timed.
+    for name in ("_finish", "pytest_terminal_summary"):
+        timed(session.Reporting, name, "all")
 
     def pytest_unconfigure():
         with open("spent.json", "w") as file:

@@ -1,10 +1,11 @@
 """Acts on new verdicts: mutes what is flaky, enables what is fixed, and calls out what is broken."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, partial
 
 from bot.automation import breakages, enabling, muting
 from bot.core.context import Repo
+from bot.core.tasks import Publish, enqueue
 from bot.disables import lookup
 from bot.history import selecting
 from bot.history.judging import Judged
@@ -12,6 +13,7 @@ from bot.history.trunk import tags_of
 from bot.rules.disables import policy
 from bot.rules.disables.policy import Decision, Situation
 from bot.rules.selection import Selection
+from bot.rules.verdicts.verdict import Verdict
 from storage import reports
 
 
@@ -33,5 +35,13 @@ def act(repo: Repo, judged: Mapping[int, Judged]) -> list[Decision]:
             case = Situation(test_id, test, new, quarantines, changes, repo.now(), jobs_have_platforms, tags)
             flaky += filter(None, [policy.to_disable(case)])
             done += enabling.tend_quarantines(repo, case)
+    if repo.settings.publish_branch and any(_exceptions(old) != _exceptions(new) for old, new in judged.values()):
+        enqueue(repo, Publish(repo.id))
     breakages.tell_broken(repo, broken)
     return broken + done + muting.mute(repo, flaky)
+
+
+def _exceptions(verdicts: Iterable[Verdict]) -> set[tuple[str, float, bool]]:
+    """What decides whether the list excuses a failure without a pass. The rest of `on_trunk` can wait an hour."""
+    found = {(v.platform, v.errors.failing_since, bool(v.errors.outlasting)) for v in verdicts}
+    return {exception for exception in found if any(exception[1:])}

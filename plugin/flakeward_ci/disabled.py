@@ -110,7 +110,7 @@ class OnTrunk(NamedTuple):
     broken: bool = False  # Whether that is so because a person muted it while it was broken.
 
     def to_json(self) -> dict[str, Any]:
-        return dict(zip(Selector._fields + self._fields[1:], self.selector + self[1:]))
+        return dict(zip(_TRUNK_KEYS, self.selector + self[1:]))
 
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> OnTrunk:
@@ -118,6 +118,9 @@ class OnTrunk(NamedTuple):
         errors, excused_errors = (tuple(map(tuple, entry[key])) for key in ("errors", "excused_errors"))
         selector, rate = Selector(*(entry[key] + "" for key in Selector._fields)), entry["rate"]
         return cls(selector, entry["platform"], rate and float(rate), errors, excused_errors, entry["broken"])
+
+
+_TRUNK_KEYS = Selector._fields + OnTrunk._fields[1:]
 
 
 class Ruling(NamedTuple):

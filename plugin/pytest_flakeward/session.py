@@ -104,6 +104,9 @@ class Reporting:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
         yield
+        self._finish(session)
+
+    def _finish(self, session: pytest.Session) -> None:
         reruns, fetched = self._obeying.reruns, self._fetched
         self._unfinished = self._results.end()
         if reruns and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and not fetched.problem:

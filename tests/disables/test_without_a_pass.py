@@ -1,5 +1,7 @@
 """When trunk's error stands in for a pass, and what the pull request is told."""
 
+import json
+
 import pytest
 
 from tests.support.gating import gate
@@ -91,3 +93,19 @@ def test_the_change_that_broke_a_test_is_never_told_that_it_is_broken_on_trunk(w
     assert "it failed here first" in world.say(f"/flaky why {pull.number}")
     assert "It may be you" in world.say("/flaky why run 101")
     assert "not you: 1 broken on trunk" in world.say("/flaky why run 102")
+
+
+def test_a_published_list_follows_what_trunk_shows(stopped):
+    def published():
+        listed = json.loads(world.actions.published("lists")["disabled.json"])
+        return [(record["errors"], record["excused_errors"]) for record in listed["on_trunk"]]
+
+    world = stopped.start("publish_branch = 'lists'")
+    world.ci(RUNS["F"])
+    world.say(f"/flaky mute {LEAK.name}")
+    assert published() == [([], [["here", SAME]])]
+    world.ci(RUNS["P"])
+    assert published() == []
+    world.ci(RUNS["r"])
+    world.advance(3700)
+    assert published()[0] == ([["here", SAME]], [])

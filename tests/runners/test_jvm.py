@@ -237,6 +237,18 @@ def test_a_flaky_set_up_is_excused_once_its_tests_have_run(tool, world, tmp_path
     assert not broken.green, broken
 
 
+@pytest.mark.parametrize("tool", PROJECTS)
+def test_a_disabled_test_that_cannot_be_skipped_hides_no_later_step(tool, world, tmp_path):
+    project = PROJECTS[tool]
+    cart = project.files[CART := f"{TESTS}/CartTest.java"].replace(
+        "static boolean", "void syncs(int n) {} static boolean"
+    )
+    shop = Shop(world, tmp_path, project._replace(files=project.files | {CART: cart})).with_a_disabled_test()
+    job = shop.run("broken")
+    assert job.green and job.tries == 2 and "could not be kept from running" in job.output, job
+    assert not shop.run("broken", "late").green
+
+
 EXCLUDES_SLOW = "<excludes><exclude>**/SlowTest.java</exclude></excludes>"
 
 

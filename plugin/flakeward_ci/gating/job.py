@@ -104,9 +104,13 @@ class Job:
         last = proving.last
         if last.problem or last.objection or not (proving.tests or last.skipped):
             return last.problem or last.objection or _NO_TESTS
-        if proving.is_accounted_for or not all(ruling.excused for ruling in proving.rulings.values()):
+        if not all(ruling.excused for ruling in proving.rulings.values()):
             return ""
-        if proving.cannot_pass:
+        if proving.is_accounted_for:
+            # An old Surefire that ignores failures also ignores a fork that died.
+            return _missing(answer) if proving.went_on else ""
+        if proving.cannot_pass and not proving.went_on:
+            self._warn("a test that cannot be skipped has failed, so only the reports show that nothing else did")
             return self._doubt(last, answer, unread)
         if not last.exit_code:
             return "A muted test failed, but the reports do not hold its failure. Give the gate every report."
@@ -118,11 +122,7 @@ class Job:
         """What shows that more went wrong than the failures in the reports."""
         if unread:
             return f"{unread[0]} was not read, and may hold a failure."
-        missing = answer.get("missing") or {}
-        if (doubt := unproven.doubt(run.reports, run.exit_code)) or not missing:
-            return doubt
-        such_as = ", ".join(missing["examples"])
-        return f"The reports lack tests that this job runs on trunk ({missing['count']:,}), such as {such_as}."
+        return unproven.doubt(run.reports, run.exit_code) or _missing(answer)
 
     def _name_unread(self) -> list[str]:
         unread = unread_results([path for path in expand(self._paths) if path.exists()])
@@ -164,6 +164,14 @@ class Job:
 def warn_of_origins(reports: Sequence[Report], warn: Callable[[str], None]) -> None:
     for folders in {report.origin.candidates for report in reports} - {()}:
         warn(f"a report may be from any of {', '.join(folders[:5])}. Write it inside its package's folder")
+
+
+def _missing(answer: Mapping[str, Any]) -> str:
+    """What the bot's answer to the upload says that the reports lack."""
+    if not (missing := answer.get("missing")):
+        return ""
+    such_as = ", ".join(missing["examples"])
+    return f"The reports lack tests that this job runs on trunk ({missing['count']:,}), such as {such_as}."
 
 
 def _label(test: Test) -> str:

@@ -22,6 +22,8 @@ def rerun(runner: Runner, disabled: DisabledList, times: int) -> list[Case]:
         if not runner.may_run_alone:
             raise Refused(NO_WAY)
         run = runner.run(Request(only=entries))
+        if not runner.can_run_alone:
+            raise Refused(NO_WAY)
         failures = [failure for report in run.reports for failure in report.failures]
         failures += [one.failure for one in evidence.unfinished(run)]
         found = [*evidence.failed_tries(failures), *evidence.newcomers(run, ())]

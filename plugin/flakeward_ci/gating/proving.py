@@ -36,6 +36,7 @@ class Proving:
         self._cases: list[Case] = []
         self._left_out: dict[Selector, Listed] = {}
         self._reruns = 0
+        self.went_on = False  # Whether a build was told to go on after failed tests.
         started = time.monotonic()
         self.first = self.last = runner.run(Request(disabled))
         runner.workspace.seconds = budget.limit(time.monotonic() - started)
@@ -88,7 +89,11 @@ class Proving:
 
     def _next_way(self) -> Way | None:
         trials = [trial for _, trial in self._trials.values()]
-        needs_rerun = self.had_excusable_failure and not self.is_accounted_for and not self.cannot_pass
+        needs_rerun = self.had_excusable_failure and not self.is_accounted_for
+        if needs_rerun and self.cannot_pass:
+            if self._runner.is_a_build and not self.went_on:
+                return "in order"
+            needs_rerun = False
         # A rerun that is needed anyway is a retry too, and most often the only one that it takes.
         if needs_rerun and not self._reruns:
             return "in order"
@@ -122,6 +127,7 @@ class Proving:
 
     def _run_again(self) -> None:
         waiting = [(failure, trial) for failure, trial in self._trials.values() if not trial.passed]
+        self.went_on |= self._runner.is_a_build and self.cannot_pass
         # At first, a test that has passed stays in: the tests after it may need it, or suffer from it.
         for failure, trial in self._trials.values():
             in_the_way = any(one.failure.test.selector == failure.test.selector for one in self._failing)
@@ -134,7 +140,9 @@ class Proving:
         if not self._reruns:
             self.first_files = self._runner.workspace.copies(self.first.files)
         self._reruns += 1
-        run = self._runner.run(Request(self._disabled, leave_out=list(self._left_out.values()), earlier=self.last))
+        run = self._runner.run(
+            Request(self._disabled, leave_out=list(self._left_out.values()), earlier=self.last, go_on=self.went_on)
+        )
         known = {(s, name) for report in self.first.reports for s, names in report.ran.items() for name in names}
         known -= {(one.failure.suite, one.failure.name) for one in failures_in(self.first.reports)}
         known |= {(case.suite, case.name) for case in self._cases if not case.tag} | {

@@ -23,6 +23,8 @@ class Request(NamedTuple):
     leave_out: Sequence[Listed] = ()
     # An earlier whole run. What passed there, and surely finished, need not run again.
     earlier: Run | None = None
+    # Whether a build should go on after any test's failure, because an excused test cannot be kept from stopping it.
+    go_on: bool = False
 
     @property
     def skips(self) -> list[Listed]:
@@ -45,6 +47,7 @@ class Request(NamedTuple):
 
 class Runner(ABC):
     name = ""  # One of `NAMES`, once it is known that this runner can skip a test and run one alone.
+    is_a_build = False  # Whether a failed test keeps later steps from running, unless the request says `go_on`.
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace

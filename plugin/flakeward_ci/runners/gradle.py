@@ -25,7 +25,11 @@ class Gradle(Jvm):
     def run_without(self, targets: Sequence[Target], request: Request) -> tuple[Run, Sequence[Target]]:
         # Gradle also applies a pattern to a nested class's method of that name, and to a class in any package.
         safe = [one for one in targets if len(one.declarations) < 2 and not self.sources.is_ambiguous(one.suite)]
-        run = self.workspace.run(*self._steered(skip=_filters(safe)) if safe else [self.workspace.command])
+        # A later test's real failure would be ignored too, and must not be published.
+        go_on = request.go_on and not any("publish" in word.lower() for word in self.workspace.command[1:])
+        run = self.workspace.run(
+            *self._steered(skip=_filters(safe), goOn=go_on) if safe or go_on else [self.workspace.command]
+        )
         if not run.exit_code and (run.problem or not request.earlier):
             run = self._with_up_to_date(run)
         # Around nested classes a test may run all the same, which a build that stopped early would not show.

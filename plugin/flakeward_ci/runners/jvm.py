@@ -116,6 +116,8 @@ class Sources:
 
 
 class Jvm(Runner):
+    is_a_build = True
+
     @cached_property
     def sources(self) -> Sources:
         return Sources(Path.cwd())

@@ -73,7 +73,14 @@ class Maven(Jvm):
     def run_without(self, targets: Sequence[Target], request: Request) -> tuple[Run, Sequence[Target]]:
         patterns = [f"%regex[{_class_file(one.suite)}#{literal(one.method)}{_CASES}]" for one in targets]
         flags = [flag for plugin in _TEST_PROPERTY if patterns for flag in self._excluding(plugin, patterns)]
-        return self.workspace.run([*self.workspace.command, *flags]), targets if flags else ()
+        words = [*self.workspace.command, *flags]
+        # A later test's real failure would be ignored too, and must not be deployed.
+        if request.go_on and not any("deploy" in goal for goal in _split(self.workspace.command)[1]):
+            words += [
+                "-Dmaven.test.failure.ignore=true",
+                *(f"-D{name}.skipAfterFailureCount=0" for name in _TEST_PROPERTY),
+            ]
+        return self.workspace.run(words), targets if flags else ()
 
     def run_only(self, targets: Sequence[Target]) -> Run:
         options, goals = _split(self.workspace.command)

@@ -57,8 +57,8 @@ class Steering:
         self._muted: list[Test] = []
         self._skipped: list[Listed] = []
         self._filtered: list[Listed] = []
-        listed = [*request.only, *request.leave_out, *request.disabled.entries]
-        self._has_work = any(not entry.selector.file.endswith(".py") for entry in listed)
+        others = (entry for entry in request.disabled.entries if not entry.selector.file.endswith(".py"))
+        self._has_work = bool(request.only) or any(others)
 
     def answer(self, facts: Facts) -> Any:
         adapter: Adapter = import_module(f"..{facts['runner']}", __name__)
