@@ -44,7 +44,7 @@ def of_mutes(repo: Repo, quarantines: Iterable[Quarantine]) -> list[OnTrunk]:
 def _records(repo: Repo, test: Test, own: Sequence[Verdict], muted_at: float) -> list[OnTrunk]:
     texts = error_texts(repo, (i for v in own for i in v.errors.of_flakes + v.errors.outlasting + v.errors.failing))
     records = (without_a_pass.on_trunk(test, verdict, muted_at, texts) for verdict in own)
-    return [record for record in records if record.errors or record.excused_errors]
+    return [record for record in records if record.errors or record.excused_errors or record.failing]
 
 
 def narrowed(quarantines: Iterable[Quarantine], test_id: int) -> list[Quarantine]:

@@ -70,8 +70,8 @@ def _evidence(failure: Blamed) -> str:
         "muted": "it is muted, so the gate excuses it, but no retry has shown that this was a flake",
         "broken when muted": "it was muted while it was broken, so CI excuses this error",
         "broken": "it is muted, but that excuses nothing while it is broken on trunk",
-        "never passed": "it is muted, but no retry passed, so the job stays red",
-    }.get(ruling.reason, "it is muted, but not for this error, so the job stays red")
+        "other error": "it is muted, but not for this error, so the job stays red",
+    }.get(ruling.reason, "it is muted, but no retry passed, so the job stays red")
     return listed if failure.kind == "disabled" else f"{_on_trunk(failure)}; {listed}"
 
 

@@ -31,6 +31,7 @@ Reason = Literal[
     "broken",
     "other error",
     "never passed",
+    "fails on trunk too",
     "not retried",
 ]
 _EXCUSES: dict[Reason, str] = {
@@ -46,6 +47,7 @@ _OBJECTIONS: dict[Reason, str] = {
     "broken": "muted by {link}, but it is now broken on trunk",
     "other error": "muted by {link}, but this is not an error that it was muted for",
     "never passed": "muted by {link}, but it failed all {tries} tries, so this change probably broke it",
+    "fails on trunk too": "muted by {link}, but it failed all {tries} tries, and it is failing on trunk too",
     "not retried": "muted by {link}, but no retry showed that this was a flake",
 }
 
@@ -108,6 +110,7 @@ class OnTrunk(NamedTuple):
     errors: tuple[Lines, ...] = ()
     excused_errors: tuple[Lines, ...] = ()  # The errors that stand in for a pass, because a retry proves nothing.
     broken: bool = False  # Whether that is so because a person muted it while it was broken.
+    failing: bool = False  # Whether it has failed its latest tries there.
 
     def to_json(self) -> dict[str, Any]:
         return dict(zip(_TRUNK_KEYS, self.selector + self[1:]))
@@ -117,7 +120,9 @@ class OnTrunk(NamedTuple):
         """Raises KeyError, TypeError or ValueError if the entry is malformed."""
         errors, excused_errors = (tuple(map(tuple, entry[key])) for key in ("errors", "excused_errors"))
         selector, rate = Selector(*(entry[key] + "" for key in Selector._fields)), entry["rate"]
-        return cls(selector, entry["platform"], rate and float(rate), errors, excused_errors, entry["broken"])
+        return cls(
+            selector, entry["platform"], rate and float(rate), errors, excused_errors, entry["broken"], entry["failing"]
+        )
 
 
 _TRUNK_KEYS = Selector._fields + OnTrunk._fields[1:]

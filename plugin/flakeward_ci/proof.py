@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from .disabled import OnTrunk, Ruling
+from .disabled import OnTrunk, Reason, Ruling
 from .error_lines import Lines, is_among
 from .refusal import Refused
 
@@ -80,9 +80,10 @@ class Trial:
             return Ruling("passed a retry", self._listed.entry, self._failed_tries)
         if self.needs_no_pass:
             return Ruling("broken when muted" if self._on_trunk.broken else "outlasts retries", self._listed.entry)
-        return Ruling(
-            "never passed" if self._failed_tries > 1 else "not retried", self._listed.entry, self._failed_tries
-        )
+        if self._failed_tries == 1:
+            return Ruling("not retried", self._listed.entry, 1)
+        reason: Reason = "fails on trunk too" if self._on_trunk.failing else "never passed"
+        return Ruling(reason, self._listed.entry, self._failed_tries)
 
 
 def without_retries(listed: Ruling, on_trunk: OnTrunk, error: Lines, tries: int) -> Ruling:

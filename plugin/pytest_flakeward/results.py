@@ -74,7 +74,6 @@ class Results:
         """Records a failure for each test that is still running, and returns those."""
         for node_id in (unfinished := list(self.running)):
             self.add_case(node_id, Case("failed", child("failure", errors.UNFINISHED)))
-        self.close()
         return unfinished
 
     def close(self) -> None:

@@ -100,6 +100,11 @@ class Reporting:
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["flakeward"] = tuple(self._fetched)
 
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        # pytest stops itself with a subclass, and then a test that is cut short has not hung.
+        if excinfo.type is KeyboardInterrupt:
+            self._unfinished = self._results.end()
+
     # Around every other plugin, which may change the exit code, but inside the terminal's summary.
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
@@ -108,7 +113,6 @@ class Reporting:
 
     def _finish(self, session: pytest.Session) -> None:
         reruns, fetched = self._obeying.reruns, self._fetched
-        self._unfinished = self._results.end()
         if reruns and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and not fetched.problem:
             session.exitstatus = pytest.ExitCode.OK
         if self._unstable and session.exitstatus and not self._unfinished:

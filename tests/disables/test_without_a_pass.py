@@ -31,7 +31,7 @@ def play(world, history):
     [
         ("PrPM", False),
         ("PrPMFP", False),  # It may have been a bad commit and its revert.
-        ("PrPMFFP", False),
+        ("PrPrPrPMFFP", False),
         ("PrPMFPFP", True),
         ("PrPMfPfP", False),  # Nothing was tried again.
         ("PrPMFPFPrPrPrP", True),
@@ -53,6 +53,11 @@ def test_retries_that_all_failed_are_excused_only_where_trunk_shows_that_they_pr
     assert gate(stopped, tmp_path, failed(LEAK, ALIKE, tries=3), passed(STEADY)).exit_code == 1
 
 
+def test_a_change_is_not_blamed_while_trunk_fails_too(stopped, tmp_path):
+    play(stopped, "PrPMF")
+    assert "it is failing on trunk too" in gate(stopped, tmp_path, failed(LEAK, SAME, tries=3)).output
+
+
 def test_only_the_jobs_own_platform_speaks_for_it(stopped, tmp_path):
     play(stopped, "PffM")
     assert "muted while it was broken, so on rocm CI excuses" in stopped.say(f"/flaky status {LEAK.name}")
@@ -66,6 +71,7 @@ def test_only_the_jobs_own_platform_speaks_for_it(stopped, tmp_path):
         ("PrPrPM", failed(LEAK, SAME, tries=4), "this change probably broke it"),
         ("PrPrPM", failed(LEAK, SAME), "Run it again to be sure: 1 like a known flake"),
         ("PrPrP", failed(LEAK, ALIKE), "Run it again to be sure: 1 like a known flake"),
+        ("PrPrPMF", failed(LEAK, SAME, tries=4), "Not all of it can be explained: 1 cannot tell"),
         ("PP", flaked(LEAK, SAME), "No test has failed"),  # A new flake may be the pull request's own.
         ("PrPMFPFP", failed(LEAK, SAME, tries=2), "It is not you: 1 known flaky"),
         ("PrPMFPFP", failed(LEAK, ALIKE, tries=4), "It may be you"),
@@ -103,6 +109,7 @@ def test_a_published_list_follows_what_trunk_shows(stopped):
     world = stopped.start("publish_branch = 'lists'")
     world.ci(RUNS["F"])
     world.say(f"/flaky mute {LEAK.name}")
+    world.ci(RUNS["F"])
     assert published() == [([], [["here", SAME]])]
     world.ci(RUNS["P"])
     assert published() == []

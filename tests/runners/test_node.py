@@ -69,6 +69,14 @@ def test_worker_processes_obey_too(open_shop, name, command):
     assert shop.run("broken").tries == 0
 
 
+def test_a_task_runner_with_a_cache_sees_no_pass_but_that_of_a_whole_run(open_shop):
+    remembers = f"test -e passed || {{ {' '.join(PROJECTS['mocha'].command)} && touch passed; }}"
+    shop = open_shop("mocha").with_a_muted_flake()
+    for options in ([], ["--rerun", "2"]):
+        job = shop.run("flake", command=["sh", "-c", remembers], options=options, NX_TASK_HASH="1")
+        assert not job.green and job.tries == job.ran.count("pays") and not (shop.folder / "passed").exists(), job
+
+
 def test_jest_junits_templates_are_followed(open_shop):
     settings = {"jest-junit": {"classNameTemplate": "{classname}", "titleTemplate": "{title}"}}
     shop = open_shop("jest", files={"package.json": json.dumps(settings)}, typed=SYNCS).with_a_disabled_test()

@@ -23,4 +23,12 @@ def on_trunk(test: Test, verdict: Verdict, muted_at: float, texts: Mapping[int, 
     # A breakage that began under the mute is a regression, however its flakes behave.
     excused_errors = errors.failing if broken else () if verdict.breakage else errors.outlasting
     rate = round(verdict.flakes / verdict.runs, 3) if verdict.flakes else None
-    return OnTrunk(test.selector, verdict.platform, rate, lines(errors.of_flakes), lines(excused_errors), broken)
+    return OnTrunk(
+        test.selector,
+        verdict.platform,
+        rate,
+        lines(errors.of_flakes),
+        lines(excused_errors),
+        broken,
+        bool(errors.failing),
+    )

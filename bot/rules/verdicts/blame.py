@@ -55,8 +55,10 @@ def blame(failed: Failed, trunk: Trunk, unstable: bool, ruling: Ruling) -> Kind:
             return "new"
         if same:
             return "broken on trunk"
-    if ruling.reason == "never passed":
-        return "new"
+    if ruling.reason in ("never passed", "fails on trunk too"):
+        return (
+            "cannot tell" if is_among(failed.error, trunk.failing_with) and not came_first(failed, verdict) else "new"
+        )
     # An error that looks like a flake's proves nothing: `assert 5 == 100` looks like `assert 99 == 100`.
     if verdict and signature and verdict.state == "flaky" and is_known(signature, verdict.signatures):
         return "like a known flake"

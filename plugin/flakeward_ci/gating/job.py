@@ -175,7 +175,9 @@ def _missing(answer: Mapping[str, Any]) -> str:
 
 
 def _label(test: Test) -> str:
-    name = test.name if test.suite in (test.name, test.file) else test.label
+    name = test.label if test.file.endswith(".py") else test.name
+    if test.suite not in name and not test.file.endswith(test.suite):
+        name = f"{name} ({test.suite})"
     return f"{name} in {test.file}" if test.file else name
 
 

@@ -39,6 +39,10 @@ class Node(Runner):
         self._environ = {"FLAKEWARD_MAILBOX": str(self._mailbox), **_loading_the_glue(workspace)}
 
     @property
+    def can_run_alone(self) -> bool:
+        return bool(self.name) and not self._memory.is_cached
+
+    @property
     def may_run_alone(self) -> bool:
         return self.can_run_alone or not self._has_run
 

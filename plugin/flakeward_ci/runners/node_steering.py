@@ -43,6 +43,9 @@ class Memory:
 
     order: dict[str, int] = field(default_factory=dict)  # Of the test files, in the first run.
     elsewhere: set[Listed] = field(default_factory=set)  # Entries that a filter would take for a namesake here.
+    # Whether a task runner such as Nx stores an exit with 0 as the whole task's pass. Then a failure must not be
+    # overlooked, nor one test run alone.
+    is_cached: bool = False
 
 
 class Steering:
@@ -57,6 +60,7 @@ class Steering:
         self._muted: list[Test] = []
         self._skipped: list[Listed] = []
         self._filtered: list[Listed] = []
+        # With nothing listed, the runner runs untouched.
         others = (entry for entry in request.disabled.entries if not entry.selector.file.endswith(".py"))
         self._has_work = bool(request.only) or any(others)
 
@@ -80,8 +84,9 @@ class Steering:
 
     def _start(self, adapter: Adapter, facts: Facts) -> dict[str, Any]:
         self.runner, self.cwd = facts["runner"], Path(facts["cwd"])
-        # With nothing listed, the runner runs untouched.
-        start = adapter.start(list(facts["argv"]), self) if self._has_work else Start(facts["argv"])
+        self.memory.is_cached |= facts["cached"]
+        is_touched = self._has_work and not (self.memory.is_cached and self.request.only)
+        start = adapter.start(list(facts["argv"]), self) if is_touched else Start(facts["argv"])
         self._filtered = list(start.filtered)
         return {"argv": start.argv, "env": start.env, "glue": start.glue}
 
@@ -107,6 +112,8 @@ class Steering:
         for name, suite in adapter.spellings({**facts, "relative": file}):
             test = origin.root_test(Test(clean_name(name), suite, file))
             treatment, entry = self.request.treatment(test)
+            if entry and treatment == "mute" and self.memory.is_cached:
+                return "run", 0
             if entry and treatment == "mute":
                 self._muted.append(test)
                 return treatment, len(self._muted)

@@ -15,7 +15,8 @@ if (fs.existsSync(env.FLAKEWARD_MAILBOX || '') && fs.existsSync(argv[1] || '')) 
   // A runner that a test starts is part of that test.
   if (runner && !env.FLAKEWARD_RUNNER) {
     env.FLAKEWARD_RUNNER = runner;
-    const start = require('./ask.cjs')('start', { argv: argv.slice(2) });
+    const cached = Boolean(env.TURBO_HASH || env.NX_TASK_HASH || env.npm_lifecycle_script === 'wireit');
+    const start = require('./ask.cjs')('start', { argv: argv.slice(2), cached });
     argv.splice(2, Infinity, ...start.argv);
     Object.assign(env, start.env);
     if (start.glue) require(start.glue);
