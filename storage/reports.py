@@ -95,7 +95,7 @@ def note_runner(db: Store, repo_id: int, config_name: str, runner: str, replace:
 
 
 def runners(db: Store, repo_id: int) -> dict[str, str]:
-    """The runner of each configuration that obeys the list, by name. It is "" if the gate cannot steer it."""
+    """The runner of each configuration that obeys the list, by name. It is "" under `gate --exit-code`."""
     return dict(db.rows("SELECT name, runner FROM gated_jobs WHERE repo_id = ?", repo_id))
 
 

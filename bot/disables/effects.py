@@ -14,6 +14,7 @@ from bot.rules.disables.quarantine import Quarantine, in_force
 from bot.rules.selection import Selection
 from flakeward_ci.identity import Selector
 from flakeward_ci.job_names import job_covers
+from flakeward_ci.runners import OTHER
 from storage import reports
 
 
@@ -36,9 +37,9 @@ def effects(repo: Repo, change: Change) -> list[Part]:
         if held and (change.action == "enable" or (change.terms and held.terms.mode != change.terms.mode)):
             parts.append(say.still_held(selection.selector, platform, tags, held))
     if change.action == "disable" and change.actor != FLAKEWARD:
-        parts += _reach(repo, selection, change, quarantines)
         if change.terms and change.terms.mode == "mute" and not repo.skip_only:
             parts.append(say.how_a_mute_excuses(on_trunk.of_mutes(repo, _as_of(change, quarantines))))
+        parts += _reach(repo, selection, change, quarantines)
     if change.action == "enable":
         others = _also_enabled(repo, selection, change)
         parts += filter(None, say.also_enabled(others) if others else ())
@@ -58,7 +59,8 @@ def _unheeded(repo: Repo, change: Change) -> list[Part]:
     covered = [name for name in reports.job_names(repo.db, repo.id) if job_covers(change.tests[0].name, name)]
     obeying = reports.runners(repo.db, repo.id)
     deaf = [name for name in covered if name not in obeying]
-    return [say.job_does_not_obey(deaf)] if deaf else []
+    late = [name for name in covered if obeying.get(name) == "" and change.kind == "job"]
+    return [say.job_does_not_obey(deaf)] if deaf else [say.job_cannot_be_stopped(late)] if late else []
 
 
 def _also_enabled(repo: Repo, selection: Selection, change: Change) -> list[Selector]:
@@ -83,9 +85,12 @@ def _reach(repo: Repo, selection: Selection, change: Change, quarantines: Sequen
     seen = sorted(set().union(*(config.tags for config in jobs)))
     if seen and (unseen := tuple(platform for platform in change.platforms if platform not in seen)):
         return [say.never_ran_on(unseen, seen)]
-    deciding = ((job, in_force(_covering(quarantines, selection), selection.example, job.tags)) for job in jobs)
+    deciding = [(job, in_force(_covering(quarantines, selection), selection.example, job.tags)) for job in jobs]
     skipping = [job for job, held in deciding if held and held.terms.mode == "skip"]
     runners = reports.runners(repo.db, repo.id)
-    if unable := sorted({job.name for job in skipping if runners.get(job.name) == "" and not job.isolated}):
+    if unable := sorted({job.name for job in skipping if runners.get(job.name) in ("", OTHER) and not job.isolated}):
         return [say.cannot_be_skipped(unable)]
+    muting = (job for job, held in deciding if held and held.terms.mode == "mute")
+    if blind := sorted({job.name for job in muting if runners.get(job.name) == ""}):
+        return [say.cannot_be_retried(blind)]
     return [say.runs_nowhere(selection.selector)] if jobs and len(skipping) == len(jobs) else []

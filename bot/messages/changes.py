@@ -167,7 +167,19 @@ def cannot_be_skipped(jobs: Sequence[str]) -> Line:
     return line(
         "⚠️ It still runs in ",
         _jobs(jobs),
-        ". The gate cannot make that runner skip a test, so it only excuses the failure.",
+        ". The gate cannot skip it there, so it only excuses its failure.",
+    )
+
+
+def cannot_be_retried(jobs: Sequence[str]) -> Line:
+    return line(
+        "⚠️ In ", _jobs(jobs), " the gate gets only an exit code, so there it excuses a similar error without a retry."
+    )
+
+
+def job_cannot_be_stopped(jobs: Sequence[str]) -> Line:
+    return line(
+        "⚠️ The tests still run in ", _jobs(jobs), ", where the gate comes after them. It now always exits with 0."
     )
 
 

@@ -102,11 +102,13 @@ def several(facts: Several) -> Message:
 def status(facts: Status) -> Message:
     verdicts = [row.verdict for row in facts.platforms]
     bars = tuple((f"{datetime.fromtimestamp(day, UTC):%b %d}", count) for day, count in facts.daily_failures)
+    unable = [job for q in facts.quarantines if (job := q.issue.obedience.still_run_by) is not None]
     return message(
         line(_summary(facts.test, verdicts)),
         changes.one_of_namesakes(facts.test, facts.namesakes),
         changes.now_stands(facts.test, facts.quarantines) if facts.quarantines else line("It is not disabled."),
         changes.how_a_mute_excuses(facts.on_trunk) if any(q.terms.mode == "mute" for q in facts.quarantines) else None,
+        changes.cannot_be_skipped(unable) if unable else None,
         _last_change(facts.last_change) if facts.quarantines else None,
         _outlook(facts.outlook) if facts.outlook else None,
         _people(facts),

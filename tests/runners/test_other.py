@@ -69,6 +69,14 @@ def test_slack_says_that_a_disabled_test_still_runs(shop):
     job = shop.run("broken", trunk=True)
     assert job.green and job.tries == 1 and "could not be kept from running" in job.output, job
     assert "it still runs in ci / test (Linux)" in shop.world.last_post and "confirmed" not in shop.world.last_post
+    assert "It still runs in ci / test (Linux)" in shop.world.say(f"/flaky status {SYNCS}")
+
+
+def test_slack_says_what_a_gate_that_gets_only_an_exit_code_cannot_do(world):
+    world.ci(passed(LEAK), on="ci / late", shield="gate")
+    assert "excuses a similar error without a retry" in world.say(f"/flaky mute {LEAK.name}")
+    assert "It still runs in ci / late" in world.say(f"/disable {LEAK.name}")
+    assert "The tests still run in ci / late" in world.say("/disable job ci / late")
 
 
 @pytest.mark.parametrize("project", [NODE_TEST, PYTEST], ids=["gate", "plugin"])

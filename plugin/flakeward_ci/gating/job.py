@@ -74,7 +74,7 @@ class Job:
                 proving.prove()
             first = proving.first
             results = Results(proving.first_files, first.reports, proving.evidence)
-            answer = self._upload(results, {**fields, "runner": runner.name})
+            answer = self._upload(results, {**fields, "runner": runner.name or runners.OTHER})
         rulings, unread = proving.rulings, self._name_unread()
         problem = "The job was stopped." if runner.workspace.stopped else self._problem(proving, answer, unread)
         notes = [*self._fixes(first.reports), *map(_skip_note, dict.fromkeys(first.skipped))]
@@ -87,7 +87,7 @@ class Job:
             raise Refused("Without the disabled list, there is nothing to rerun. Check FLAKEWARD_URL.")
         with self._runner(command, template) as runner:
             cases = nightly.rerun(runner, self._disabled, times)
-        self._upload(Results(evidence=cases), {**fields, "runner": runner.name, "isolated": "true"})
+        self._upload(Results(evidence=cases), {**fields, "runner": runner.name or runners.OTHER, "isolated": "true"})
         notes = [
             Note("RERUN", _label(case.suite.test(case.name)), f"passed {passes:,} of {tries:,}")
             for case, (passes, tries) in nightly.tally(cases).items()

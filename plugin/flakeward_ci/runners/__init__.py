@@ -10,6 +10,7 @@ from .workspace import Workspace
 
 _COMMANDS = ("go", "maven", "gradle", "node")
 NAMES = ("go", "maven", "gradle", "jest", "vitest", "mocha", "playwright")
+OTHER = "other"  # What an upload calls any other runner. With `--exit-code`, it names none.
 
 
 def recognise(workspace: Workspace, template: str = "") -> Runner:
