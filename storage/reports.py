@@ -112,7 +112,16 @@ def add(db: Store, report: ReportRow) -> ReportRow:
 def remove(db: Store, report_id: int | None) -> None:
     db.write("DELETE FROM failures WHERE report_id = ?", report_id)
     db.write("DELETE FROM mass_failures WHERE report_id = ?", report_id)
+    db.write("DELETE FROM red_reports WHERE report_id = ?", report_id)
     db.write("DELETE FROM reports WHERE id = ?", report_id)
+
+
+def note_red(db: Store, report_id: int | None) -> None:
+    db.write("INSERT INTO red_reports VALUES (?)", report_id)
+
+
+def red_among(db: Store, report_ids: Iterable[int | None]) -> list[int]:
+    return db.column(f"SELECT report_id FROM red_reports WHERE report_id IN {EACH}", each(report_ids))
 
 
 def set_round(db: Store, report_id: int | None, round_id: int | None) -> None:

@@ -60,7 +60,9 @@ def _follow_up(repo: Repo, arrivals: Sequence[Arrival]) -> None:
         if trunk and quarantines and not config.isolated:
             moves.look_for_moves(repo, config, quarantines)
         pull = pulls.get(repo.db, repo.id, job.pr) if job.pr else None
-        if pull and (pull.commented or pull.fixes or any(not row.passed for row in results.failures.values())):
+        if pull and (
+            pull.commented or pull.fixes or job.red or any(not row.passed for row in results.failures.values())
+        ):
             # A pull request's jobs end close together, and one comment serves them all.
             enqueue(repo, CommentOnPull(repo.id, job.pr), delay=10)
 

@@ -12,7 +12,7 @@ from bot.messages.parts import Part
 from bot.rules.disables.changes import FLAKEWARD, Change
 from bot.rules.disables.quarantine import Quarantine, in_force
 from bot.rules.selection import Selection
-from flakeward_ci.identity import Selector
+from flakeward_ci.identity import Selector, is_set_up
 from flakeward_ci.job_names import job_covers
 from flakeward_ci.runners import OTHER
 from storage import reports
@@ -88,9 +88,10 @@ def _reach(repo: Repo, selection: Selection, change: Change, quarantines: Sequen
     deciding = [(job, in_force(_covering(quarantines, selection), selection.example, job.tags)) for job in jobs]
     skipping = [job for job, held in deciding if held and held.terms.mode == "skip"]
     runners = reports.runners(repo.db, repo.id)
-    if unable := sorted({job.name for job in skipping if runners.get(job.name) in ("", OTHER) and not job.isolated}):
+    gated = {job.name: runners[job.name] for job in skipping if runners.get(job.name, "pytest") != "pytest"}
+    if unable := sorted(job for job in gated if gated[job] in ("", OTHER) or is_set_up(selection.selector.name)):
         return [say.cannot_be_skipped(unable)]
     muting = (job for job, held in deciding if held and held.terms.mode == "mute")
     if blind := sorted({job.name for job in muting if runners.get(job.name) == ""}):
         return [say.cannot_be_retried(blind)]
-    return [say.runs_nowhere(selection.selector)] if jobs and len(skipping) == len(jobs) else []
+    return [say.runs_nowhere(selection.selector, not gated)] if jobs and len(skipping) == len(jobs) else []

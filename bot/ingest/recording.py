@@ -130,6 +130,8 @@ class Recorder:
                 *(ran_id, sets.save(db, results.skipped, job.at), round_id),
             ),
         )
+        if job.red:
+            reports.note_red(db, report.id)
         if results.failures:
             rows = [FailureRow(row.test_id, job.at, report.id or 0, *row[3:]) for row in results.failures.values()]
             reports.add_errors(db, job.at, results.errors)

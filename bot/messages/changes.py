@@ -206,7 +206,10 @@ def not_obeyed(test: Selector, quarantine: Quarantine, job: str, url: str, cause
     )
 
 
-def runs_nowhere(test: Selector) -> Line:
+def runs_nowhere(test: Selector, surely: bool) -> Line:
+    """Under the gate, only a job can show that its runner could skip this very test."""
+    if not surely:
+        return line("⚠️ It is now disabled on every platform that runs it.")
     return line(f"⚠️ No platform runs {'this test' if test.name else 'these tests'} any more.")
 
 

@@ -103,7 +103,7 @@ def _on_trunk(failure: Blamed) -> str:
 def _summary(found: Explanation) -> str:
     kinds = Counter(failure.kind for failure in found.failures)
     counts = [f"{kinds[kind]:,} {kind}" for kind in _ICONS if kinds[kind]]
-    counts += [f"{words.count(len(found.silent_jobs), 'job')} failed with no failing test"] if found.silent_jobs else []
+    counts += [f"{words.count(len(found.silent_jobs), 'job')} failed for another reason"] if found.silent_jobs else []
     counts += [f"{found.unexamined:,} more not examined"] if found.unexamined else []
     if not counts:
         return "No test has failed."
@@ -135,7 +135,7 @@ def _lines(found: Explanation, most: int) -> list[Line | None]:
         lines.append(line(f"{_ICONS[failure.kind]} ", kind, ": ", name, f": {_evidence(failure)}.", error, log))
     lines.append(words.more(len(found.failures), most))
     for job in jobs[:most]:
-        said = " failed with no failing test in a report, so nothing excuses it. "
+        said = " failed for a reason that its tests do not explain, so nothing excuses it. "
         lines.append(line("❌ ", Bold("Job"), " ", Code(job.name), said, Link("log", job.url)))
     return [*lines, words.more(len(jobs), most), *map(_proof, found.fixes[:most])]
 

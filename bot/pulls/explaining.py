@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
 
 from pyroaring import BitMap
@@ -13,7 +13,7 @@ from bot.history import marks, selecting, trunk
 from bot.messages.explanations import Blamed, Explanation, FixProof
 from bot.rules.disables.quarantine import Quarantine, ruling_on
 from bot.rules.durations import DAY
-from bot.rules.jobs.workflow_runs import PullRequest, WorkflowRun, unexplained
+from bot.rules.jobs.workflow_runs import PullRequest, RunJob, WorkflowRun, unexplained
 from bot.rules.verdicts.blame import Failed, Kind, Trunk, blame, came_first
 from flakeward_ci.disabled import OnTrunk, Ruling
 from flakeward_ci.job_names import job_covers
@@ -71,9 +71,23 @@ def _explain(
         silent = [job for run in runs for job in unexplained(run, {r.job for r, _ in failing if r.run == str(run.id)})]
     # A flake that passed its retry is named too, if it is a known one. A new one may be the pull request's.
     retried = [(report, row) for report, row in failed if row.passed]
-    blamed = list(_blame(repo, (failing + retried)[:_MOST_EXAMINED], quarantines, fixing))
+    found = list(_blame(repo, (failing + retried)[:_MOST_EXAMINED], quarantines, fixing))
+    blamed = [failure for _, failure in found]
+    explained = {report.id for report, failure in found if not failure.ruling.excused}
+    explained |= {report.id for report, _ in failing[_MOST_EXAMINED:]}
+    silent = silent or _red_for_another_reason(repo, stored, explained) or silent
     proofs = [_proof(repo, quarantine, stored) for quarantine in fixing]
     return Explanation(commit, blamed, max(len(failing) - _MOST_EXAMINED, 0), silent, proofs)
+
+
+def _red_for_another_reason(repo: Repo, stored: Sequence[ReportRow], explained: Container[int | None]) -> list[RunJob]:
+    """The jobs that the plugin or the gate failed although it excused every failure, unless they have run again."""
+    red = set(reports.red_among(repo.db, (report.id for report in stored if report.id not in explained)))
+    return [
+        RunJob(0, report.job, report.attempt, report.at, report.at, report.url, failed=True)
+        for report in stored
+        if report.id in red and not any(other.job == report.job and _redoes(other, report) for other in stored)
+    ]
 
 
 def _latest_failures(repo: Repo, stored: Sequence[ReportRow]) -> Iterator[tuple[ReportRow, FailureRow]]:
@@ -96,7 +110,7 @@ def _blame(
     failing: Sequence[tuple[ReportRow, FailureRow]],
     quarantines: Sequence[Quarantine],
     fixing: Sequence[Quarantine],
-) -> Iterator[Blamed]:
+) -> Iterator[tuple[ReportRow, Blamed]]:
     test_ids = [failure.test_id for _, failure in failing]
     tests, verdicts = selecting.tests_by_id(repo, test_ids), trunk.stored_verdicts(repo, test_ids)
     histories, since = trunk.Histories(repo, repo.now()), repo.now() - _LATELY
@@ -138,7 +152,10 @@ def _blame(
             ruling = without_retries(ruling, record, failed.error, failure.tries)
             kind = blame(failed, seen, any(job_covers(name, report.job) for name in unstable), ruling)
         headline = reports.error(repo.db, failure.error_id)[0]
-        yield Blamed(kind, test.selector, platform, headline, report.url, seen, ruling, came_first(failed, verdict))
+        yield (
+            report,
+            Blamed(kind, test.selector, platform, headline, report.url, seen, ruling, came_first(failed, verdict)),
+        )
 
 
 def _proof(repo: Repo, quarantine: Quarantine, stored: Sequence[ReportRow]) -> FixProof:

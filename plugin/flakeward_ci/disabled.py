@@ -33,6 +33,7 @@ Reason = Literal[
     "never passed",
     "fails on trunk too",
     "not retried",
+    "wrote a snapshot",
 ]
 _EXCUSES: dict[Reason, str] = {
     "skipped": "disabled by {link}, but it could not be kept from running",
@@ -48,7 +49,8 @@ _OBJECTIONS: dict[Reason, str] = {
     "other error": "muted by {link}, but this is not an error that it was muted for",
     "never passed": "muted by {link}, but it failed all {tries} tries, so this change probably broke it",
     "fails on trunk too": "muted by {link}, but it failed all {tries} tries, and it is failing on trunk too",
-    "not retried": "muted by {link}, but no retry showed that this was a flake",
+    "not retried": "muted by {link}, but it was not tried again",
+    "wrote a snapshot": "muted by {link}, but it has only now written its snapshot, so a retry would prove nothing",
 }
 
 

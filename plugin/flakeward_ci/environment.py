@@ -47,6 +47,7 @@ _SYSTEMS = {
     },
 }
 _LONGEST_VALUE = 100
+PLUGIN_MARK = "pytest-plugin"  # The file that the plugin leaves in the folder that FLAKEWARD_GATE names.
 OVERRIDES = ("commit", "branch", "job", "run", "attempt", "pr", "platforms")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Literal
@@ -19,6 +20,15 @@ _BAD_LUCK = 0.001
 _FEWEST_TRIES, _TRIES_WITHOUT_RATE, _MOST_TRIES = 3, 5, 10
 # A test that fails alone just as it did in order hardly lacks a predecessor, and a whole run costs much.
 _TRIES_FOR_A_PREDECESSOR = 2
+_ERRORS_TO_SHOW_WHAT_VARIES = 3
+_NEW_SNAPSHOT = [
+    re.compile(words, re.IGNORECASE)
+    for words in (
+        "snapshot|baseline|golden|reference|data directory",
+        "n.t exist|not found|missing",
+        r"\b(?:writing|wrote|creat|generat|sav)(?:ed|ing)?\b",
+    )
+]
 
 
 def tries_for(rate: float | None) -> int:
@@ -53,22 +63,36 @@ class Trial:
         return all(is_among(error, errors) for error in self._errors["in order"])
 
     @property
+    def _is_trunks_flake(self) -> bool:
+        """Two errors show too little of what varies to risk a pass alone on it. A doubt costs only time."""
+        errors = self._on_trunk.errors
+        if len(errors) < _ERRORS_TO_SHOW_WHAT_VARIES:
+            return all(any(is_among(error, [known]) for known in errors) for error in self._errors["in order"])
+        return self._has_only(errors)
+
+    @property
+    def _wrote_its_answer(self) -> bool:
+        """A test that lacks its snapshot writes one and fails. It would then pass, but on no fresh checkout."""
+        return any(all(sign.search(line) for sign in _NEW_SNAPSHOT) for line in self._errors["in order"][0])
+
+    @property
     def passed(self) -> bool:
         """A pass alone counts only after one of trunk's errors. After another, the change may have added a polluter."""
-        return "in order" in self._passes or (bool(self._passes) and self._has_only(self._on_trunk.errors))
+        passed = "in order" in self._passes or (bool(self._passes) and self._is_trunks_flake)
+        return passed and not self._wrote_its_answer
 
     @property
     def needs_no_pass(self) -> bool:
         return self._has_only(self._on_trunk.excused_errors)
 
     def next_try(self, can_run_alone: bool) -> Way | None:
-        if self.passed:
+        if self.passed or self._wrote_its_answer:
             return None
         if self.needs_no_pass:
             # One cheap try keeps trunk's evidence fresh, so that the exception ends when it is no longer needed.
             return "alone" if can_run_alone and not (self._on_trunk.broken or self._retries) else None
         most = tries_for(self._on_trunk.rate)
-        if can_run_alone and self._has_only(self._on_trunk.errors) and self._retries["alone"] < most:
+        if can_run_alone and self._is_trunks_flake and self._retries["alone"] < most:
             return "alone"
         if self._errors["alone"] and is_among(self._errors["alone"][-1], self._errors["in order"]):
             most = _TRIES_FOR_A_PREDECESSOR
@@ -80,6 +104,8 @@ class Trial:
             return Ruling("passed a retry", self._listed.entry, self._failed_tries)
         if self.needs_no_pass:
             return Ruling("broken when muted" if self._on_trunk.broken else "outlasts retries", self._listed.entry)
+        if self._wrote_its_answer:
+            return Ruling("wrote a snapshot", self._listed.entry)
         if self._failed_tries == 1:
             return Ruling("not retried", self._listed.entry, 1)
         reason: Reason = "fails on trunk too" if self._on_trunk.failing else "never passed"

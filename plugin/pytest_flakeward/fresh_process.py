@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,19 +33,28 @@ class FreshPytest:
 
     def run(self, node_ids: Sequence[str], collect_all: bool, seconds: float) -> tuple[Results, str]:
         """Runs just these, in this order, and also returns the output. Importing a file can pollute, as a test can."""
-        config = self._config
+        return self._run(node_ids, collect_all, seconds, _WITHOUT_SIDE_EFFECTS)[:2]
+
+    def passes_with_coverage(self, node_ids: Sequence[str], seconds: float) -> bool:
+        quieting = {plugin: words for plugin, words in _WITHOUT_SIDE_EFFECTS.items() if plugin != "_cov"}
+        return self._run(node_ids, True, seconds, quieting)[2]
+
+    def _run(
+        self, node_ids: Sequence[str], collect_all: bool, seconds: float, quieting: Mapping[str, list[str]]
+    ) -> tuple[Results, str, bool]:
+        config, passed = self._config, False
         with tempfile.TemporaryDirectory(prefix="flakeward-") as name:
             folder = Path(name)
             (folder / "orders.json").write_text(json.dumps([list(map(without_group, node_ids)), collect_all]))
             (folder / "journal").touch()
             # The retry must leave the job's own files alone.
             own = ["--maxfail=0", f"--basetemp={folder / 'tmp'}"]
-            for plugin, words in _WITHOUT_SIDE_EFFECTS.items():
+            for plugin, words in quieting.items():
                 own += [word.format(folder) for word in words] if config.pluginmanager.has_plugin(plugin) else []
             given = list(map(str, config.invocation_params.args))
             end = given.index("--") if "--" in given else len(given)
             with (folder / "output").open("wb") as output, suppress(subprocess.TimeoutExpired):
-                subprocess.run(
+                passed = not subprocess.run(
                     [*self._command, *given[:end], *own, *given[end:]],
                     cwd=config.invocation_params.dir,
                     env={**self._environ, ORDERS: name},
@@ -54,10 +63,10 @@ class FreshPytest:
                     stderr=output,
                     timeout=seconds,
                     check=False,
-                )
+                ).returncode
             results = Results.from_journal(folder / "journal")
             results.end()
-            return results, (folder / "output").read_text(errors="replace")
+            return results, (folder / "output").read_text(errors="replace"), passed
 
 
 _WITHOUT_SIDE_EFFECTS = {

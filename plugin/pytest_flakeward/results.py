@@ -70,6 +70,13 @@ class Results:
         self.cases.append((node_id, case))
         self._write(f"C{json.dumps([node_id, *case])}")
 
+    def case_of(self, node_id: str) -> Case | None:
+        return dict(self.cases).get(without_group(node_id))
+
+    def has_passed(self, node_id: str) -> bool:
+        case = self.case_of(node_id)
+        return case.outcome == "flaky" if case else without_group(node_id) in self.passes
+
     def end(self) -> list[str]:
         """Records a failure for each test that is still running, and returns those."""
         for node_id in (unfinished := list(self.running)):

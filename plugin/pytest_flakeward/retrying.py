@@ -14,9 +14,10 @@ from flakeward_ci.disabled import SKIP_REASON, Ruling
 from flakeward_ci.error_lines import Lines, lines_of
 from flakeward_ci.origin import Origin
 from flakeward_ci.proof import Budget, Trial, Way
+from pytest_flakeward.followers import run_followers
 from pytest_flakeward.fresh_process import FreshPytest
 from pytest_flakeward.obeying import Obeying, junit_writers
-from pytest_flakeward.results import Case, Results, test_of, without_group
+from pytest_flakeward.results import Case, Results, test_of
 
 _OUTPUT_SHOWN = 1500
 
@@ -72,15 +73,35 @@ class Retrying:
         orders = list(self._workers.by_worker.values()) or [[item.nodeid for item in session.items]]
         done = {*self._results.passes, *(node_id for node_id, _ in self._results.cases)}
         left_out = [node_id for node_id in self._workers.collected or orders[0] if node_id not in done]
-        if not (outcome.excinfo or session.testsfailed or left_out):
-            self._retry(orders, self._budget.limit(time.monotonic() - started))
-        elif not (outcome.excinfo or session.testsfailed):
-            self.problem = f"the run stopped before {left_out[0]}, so a muted failure excuses nothing"
-            session.testsfailed += 1
+        others_failed = any(c.outcome == "failed" and n not in self._obeying.held for n, c in self._results.cases)
+        if left_out and not (outcome.excinfo or others_failed):
+            self._fail(session, f"the run stopped before {left_out[0]}, so a muted failure excuses nothing")
+        elif not (outcome.excinfo or others_failed):
+            skipped = {node_id for node_id, case in self._results.cases if SKIP_REASON in case.children}
+            orders = [[node_id for node_id in order if node_id not in skipped] for order in orders]
+            self._retry(orders, seconds := self._budget.limit(time.monotonic() - started))
+            if all(trial.ruling.excused for trial in self._trials.values()):
+                self._make_up(session, orders, seconds)
         for node_id in self._obeying.held:
             self._record(node_id)
             if not (node_id in self._trials and self._trials[node_id].ruling.excused):
                 self._obeying.release(node_id)
+
+    def _fail(self, session: pytest.Session, problem: str) -> None:
+        self.problem = problem
+        session.testsfailed += 1
+
+    def _make_up(self, session: pytest.Session, orders: list[list[str]], seconds: float) -> None:
+        """A flake can cost more than its own result: the tests that depend on it, and some coverage."""
+        flakes = [node_id for node_id, trial in self._trials.items() if trial.passed]
+        if flakes and session.testsfailed and self._config.getoption("cov_fail_under", None):
+            self._tell("running every test again, because the flake may have lowered the coverage.")
+            if self._fresh.passes_with_coverage([node_id for order in orders for node_id in order], seconds):
+                self._tell("that run passed and reached the coverage that is required, whatever is printed below.")
+                session.testsfailed = 0
+        for node_id, order in ((node_id, order) for node_id in flakes for order in orders if node_id in order):
+            if problem := run_followers(node_id, order, self._results, self._fresh, seconds):
+                self._fail(session, problem)
 
     def _open_trials(self) -> None:
         disabled = self._obeying.disabled
@@ -94,27 +115,25 @@ class Retrying:
                     self._trials[node_id] = Trial(listed, disabled.on_trunk(test, listed.entry), error, tries)
 
     def _retry(self, orders: list[list[str]], seconds: float) -> None:
-        skipped = {node_id for node_id, case in self._results.cases if SKIP_REASON in case.children}
         while way := self._budget.next_way(self._trials.values(), can_run_alone=True):
             started = time.monotonic()
             chosen = [node_id for node_id, trial in self._trials.items() if trial.next_try(way == "alone") == way]
             self._tell(f"trying {chosen[0] if len(chosen) == 1 else f'{len(chosen):,} muted tests'} again, {way}.")
             for order in [chosen] if way == "alone" else orders:
                 if own := [node_id for node_id in order if node_id in chosen]:
-                    run = [n for n in order[: order.index(own[-1]) + 1] if n not in skipped]
+                    run = order[: order.index(own[-1]) + 1]
                     self._note(way, own, *self._fresh.run(run, way == "in order", seconds))
                     chosen = [node_id for node_id in chosen if node_id not in own]
             self._note(way, chosen, Results(), "")
             self._budget.spend(way, time.monotonic() - started)
 
     def _note(self, way: Way, node_ids: Sequence[str], results: Results, output: str) -> None:
-        cases = dict(results.cases)
         for node_id in node_ids:
-            trial, case = self._trials[node_id], cases.get(without_group(node_id))
+            trial, case = self._trials[node_id], results.case_of(node_id)
             if case and case.outcome == "failed":
                 trial.note_failure(way, _read_back(node_id, case)[0])
                 self._failed_retries[node_id].append(case)
-            elif case.outcome == "flaky" if case else without_group(node_id) in results.passes:
+            elif results.has_passed(node_id):
                 trial.note_pass(way)
             else:
                 trial.note_failure(way, None)

@@ -7,13 +7,15 @@ import platform
 import sys
 from collections import Counter
 from collections.abc import Generator, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from flakeward_ci.client import LIST_SECONDS, Client, Fetched, Unavailable
 from flakeward_ci.disabled import Listed
-from flakeward_ci.environment import describe_job
+from flakeward_ci.environment import PLUGIN_MARK, describe_job
 from flakeward_ci.fixes import what_passes_prove
 from flakeward_ci.proof import Budget
 from flakeward_ci.refusal import Refused
@@ -79,6 +81,9 @@ class Reporting:
         # Under the gate, the gate uploads pytest's JUnit file.
         only_plans = config.getoption("setuponly", False) or config.getoption("setupplan", False)
         self._uploads = bool(self._client.url) and not only_plans and not os.environ.get("FLAKEWARD_GATE")
+        if gate := os.environ.get("FLAKEWARD_GATE"):
+            with suppress(OSError):
+                Path(gate, PLUGIN_MARK).touch()
         self._watcher = Watcher(job, obeying.origin, self._fields) if self._uploads else None
         self._results = Results(self._watcher.journal if self._watcher else None)
         self._retrying = Retrying(config, obeying, self._results, budget)
@@ -115,14 +120,19 @@ class Reporting:
         reruns, fetched = self._obeying.reruns, self._fetched
         if reruns and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and not fetched.problem:
             session.exitstatus = pytest.ExitCode.OK
-        if self._unstable and session.exitstatus and not self._unfinished:
+        if self._unstable and session.exitstatus not in (0, pytest.ExitCode.USAGE_ERROR) and not self._unfinished:
             self._verdict = f"Green only because this job is marked unstable by {self._unstable.link}."
             session.exitstatus = pytest.ExitCode.OK
         try:
             if self._uploads and (self._results.passes or self._results.cases):
                 if fetched.problem:
                     self._client.probe()
-                upload(self._client, self._results, self._obeying.origin, self._fields)
+                upload(
+                    self._client,
+                    self._results,
+                    self._obeying.origin,
+                    {**self._fields, "red": str(bool(session.exitstatus))},
+                )
         except Unavailable as error:
             self._problems.append(f"the results were not uploaded ({error})")
         self._stop_watching()

@@ -357,3 +357,10 @@ def test_a_test_that_only_failed_with_a_muted_subtest_is_not_blamed(world, tmp_p
     assert "panic: no stock" in world.say("/flaky status TestTable/syncs")
     assert "0 failures" in world.say("/flaky status TestAwaits")
     assert not shop.run("flake,pass", "parent").green
+
+
+def test_an_unmuted_test_that_fails_one_of_its_counts_is_not_cleared_by_a_muted_flake(world, tmp_path):
+    shop = Shop(world, tmp_path, GO).with_a_muted_flake()
+    once = source("pay", 'func TestPays(t *testing.T) { if shop.Log("pays") == "flake" { t.Fail() } }')
+    job = shop.run("flake,pass", "", "-count=2", files={"pay/pay_test.go": once})
+    assert not job.green and "FAILED TestPays" in job.output, job

@@ -141,13 +141,53 @@ def test_a_flake_hides_no_check_that_fails_as_mocha_exits(open_shop):
     assert shop.run("flake,pass", files={"test/check.js": leftover}).green
 
 
-def test_an_error_after_a_muted_test_has_passed_is_not_overlooked(open_shop):
+def test_a_mocha_run_that_aborts_after_a_muted_failure_is_not_taken_for_whole(open_shop):
     shop = open_shop("mocha").with_a_muted_flake()
-    late = f"""describe('stock', () => {{
-        it({SYNCS!r}, (done) => {{ done(); done(); }});
-        it('totals', () => {{}});
-    }});"""
-    assert not shop.run(files={"test/stock.test.js": late}, FLAKEWARD_RETRY_SECONDS="0").green
+    aborts = "const run = require('mocha').Runner.prototype, fail = run.fail;"
+    aborts += "run.fail = function (...all) { fail.apply(this, all); this.abort(); };"
+    job = shop.run("flake,pass", "later", files={"test/aborts.js": aborts})
+    assert not job.green and "totals" in job.ran, job
+
+
+SKIPS_AFTER_A_FAILURE = {
+    "mocha": {
+        "test/a.js": """let failed;
+        afterEach(function () { failed ||= this.currentTest.state === 'failed'; });
+        beforeEach(function () { if (failed) this.skip(); });"""
+    },
+    "vitest": {
+        "vitest.config.mjs": "export default { test: { setupFiles: './setup.js' } };",
+        "setup.js": "let bad; beforeEach(({ skip }) => { bad ? skip() : onTestFailed(() => { bad = true; }); });",
+    },
+    "jest": {
+        "package.json": '{"jest": {"testEnvironment": "./stops.cjs"}}',
+        "stops.cjs": """module.exports = class extends require('jest-environment-node').TestEnvironment {
+            handleTestEvent({ name, test }) {
+                this.failed ||= name === 'test_fn_failure';
+                if (name === 'test_start' && this.failed) test.mode = 'skip';
+            }
+        };""",
+    },
+}
+
+
+@pytest.mark.parametrize("name", SKIPS_AFTER_A_FAILURE)
+def test_a_test_that_skips_itself_after_the_flake_is_run(open_shop, name):
+    shop = open_shop(name, files=SKIPS_AFTER_A_FAILURE[name]).with_a_muted_flake()
+    job = shop.run("flake,pass", "later")
+    assert not job.green and job.ran.count("totals") == 1, job
+    assert shop.run("flake,pass").green
+
+
+def test_playwright_is_not_cleared_by_a_snapshot_that_it_has_just_written_or_of_an_unmuted_flake(open_shop):
+    shop = open_shop("playwright").with_a_muted_flake()
+    stock = PROJECTS["playwright"].files["test/stock.spec.js"]
+    snaps = stock.replace("('syncs')).toBe(4)", "('syncs') + '').toMatchSnapshot('stock.txt')")
+    assert "only now written its snapshot" in shop.run(files={"test/stock.spec.js": snaps}).output
+    strict = ["--retries=1", "--fail-on-flaky-tests"]
+    assert shop.run("flake,pass", "", *strict).green
+    once = "it('mails', () => { if (require('fs').mkdirSync('sent', { recursive: true })) throw Error(); });"
+    assert not shop.run("flake,flake,pass", "", *strict, files={"test/stock.spec.js": stock + once}).green
 
 
 @pytest.mark.parametrize(
@@ -182,9 +222,7 @@ def test_playwright_skips_one_project_and_may_skip_all_that_a_job_has(open_shop)
 
 def test_playwright_runs_the_tests_that_a_serial_group_left_out(open_shop):
     serial = PROJECTS["playwright"].files["test/stock.spec.js"].replace("it.describe", "it.describe.serial")
-    shop = open_shop("playwright", files={"test/stock.spec.js": serial})
-    shop.on_trunk("flake")
-    shop.say("/flaky mute")
+    shop = open_shop("playwright", files={"test/stock.spec.js": serial}).with_a_muted_flake()
     job = shop.run("flake,pass", "later")
     assert not job.green and "totals" in job.ran, job
 

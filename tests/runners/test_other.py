@@ -67,7 +67,7 @@ def test_slack_says_that_a_disabled_test_still_runs(shop):
     answer = shop.say("/disable")
     assert "It still runs in ci / test (Linux)" in answer and "No platform runs" not in answer
     job = shop.run("broken", trunk=True)
-    assert job.green and job.tries == 1 and "could not be kept from running" in job.output, job
+    assert job.green and job.tries == 1 and "Unproven: a test that cannot be skipped" in job.output, job
     assert "it still runs in ci / test (Linux)" in shop.world.last_post and "confirmed" not in shop.world.last_post
     assert "It still runs in ci / test (Linux)" in shop.world.say(f"/flaky status {SYNCS}")
 

@@ -87,3 +87,43 @@ def test_under_the_gate_the_job_is_retried_and_uploaded_once(world, tmp_path):
     flaked = shop.with_a_muted_flake().run("flake,pass")
     assert flaked.green and flaked.tries == 2, flaked
     assert "3 successes" in world.say("/flaky status test_pays")
+    assert shop.run("flake", FLAKEWARD_RETRY_SECONDS="0").tries == 3
+    assert "still runs" not in shop.say("/disable")
+
+
+STOPS_ITS_FILE = """
+    import pytest
+    failed = []
+
+    def pytest_runtest_makereport(item, call):
+        if call.when == "call" and call.excinfo:
+            failed.append(item.path)
+
+    def pytest_runtest_setup(item):
+        if item.path in failed:
+            pytest.xfail("an earlier step failed")
+"""
+
+
+def test_a_test_that_is_skipped_because_of_the_flake_is_run(shop):
+    shop.with_a_muted_flake()
+    flaked = shop.run("flake,pass", files={"conftest.py": STOPS_ITS_FILE})
+    assert flaked.green and flaked.ran.count("totals") == 1 and flaked.ran.count("prepares") == 1, flaked
+    broken = shop.run("flake,pass", "later", files={"conftest.py": STOPS_ITS_FILE})
+    assert not broken.green and "test_totals was skipped after a muted failure, and fails" in broken.output, broken
+
+
+def test_a_flake_that_lowers_the_coverage_is_made_up_for_but_a_real_gap_is_not(shop):
+    shop.with_a_muted_flake()
+    files = {STOCK: FILES[STOCK].replace("('syncs') == 4", "('syncs') == 4\n    import stock"), "stock.py": "SIZE = 4"}
+    options = ["--cov=stock", "--cov-fail-under=100"]
+    assert shop.run("flake,pass", "", *options, files=files).green
+    assert not shop.run("flake,pass", "", *options, files=files | {"stock.py": "def unused():\n  pass"}).green
+
+
+def test_a_job_that_is_red_for_another_reason_is_not_called_excused(shop):
+    pull = shop.with_a_muted_flake().world.actions.open_pull("f" * 40)
+    assert not shop.run("flake,pass", "late", pull=pull).green
+    assert "1 known flaky, 1 job failed for another reason" in shop.world.say(f"/flaky why {pull.number}")
+    assert shop.run("flake,pass", pull=pull).green
+    assert "It is not you" in shop.world.say(f"/flaky why {pull.number}")

@@ -29,6 +29,7 @@ class Job(Struct, frozen=True):
     # What applied the disabled list: "plugin" or "gate"; or "green" for a job that is only known to have passed.
     shield: str = ""
     runner: str = ""  # The test runner that the gate steered, and so could make skip a test.
+    red: bool = False  # Whether the plugin or the gate failed the job.
     began_before: float = 0  # If `at` is only the report's arrival time, how many seconds earlier the job began.
 
 
@@ -58,6 +59,7 @@ def read_job(fields: Mapping[str, Any], now: float) -> Job:
         isolated=_flag("isolated", given.get("isolated", False)),
         shield=_text("shield", given.get("shield", "")),
         runner=_text("runner", given.get("runner", "")),
+        red=_flag("red", given.get("red", False)),
     )
 
 

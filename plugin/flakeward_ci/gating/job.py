@@ -22,13 +22,13 @@ from ..reports.unread import unread_results
 from ..runners.base import Runner
 from ..runners.workspace import Run, Workspace, expand
 from ..summary import Note
-from . import nightly, unproven
+from . import nightly, problems, unproven
 from .proving import Proving
 from .sending import Results, send
 
 _UPLOAD_WAITS = (1.0,)
 _LIST_SECONDS = 5
-_NO_TESTS = "The reports hold no test."
+_UNPROVEN = "Unproven: a test that cannot be skipped failed, so only the reports show that nothing else did."
 
 
 class Verdict(NamedTuple):
@@ -58,10 +58,15 @@ class Job:
             run = Run(exit_code, read_paths(paths), paths)
         except Refused as refusal:
             run = Run(exit_code, problem=str(refusal))
-        answer = self._upload(Results(run.files, run.reports), {})
         rulings, tests = unproven.rule_on_all(run.reports, exit_code, self._disabled), total(run.reports).tests
         unread = self._name_unread()
-        problem = run.problem or ("" if tests else _NO_TESTS) or (self._doubt(run, answer, unread) if exit_code else "")
+        problem = (
+            run.problem
+            or ("" if tests else problems.NO_TESTS)
+            or (problems.in_reports(run, unread) if exit_code else "")
+        )
+        answer = self._upload(Results(run.files, run.reports), {"red": self._is_red(rulings, problem)})
+        problem = problem or (problems.missing(answer) if exit_code else "")
         return self._verdict(rulings, tests, problem, list(self._fixes(run.reports)))
 
     def run(self, command: Sequence[str], template: str, fields: Mapping[str, str]) -> Verdict:
@@ -72,15 +77,29 @@ class Job:
             proving = Proving(runner, self._disabled, budget, self._tell)
             if not self._unstable:
                 proving.prove()
-            first = proving.first
-            results = Results(proving.first_files, first.reports, proving.evidence)
-            answer = self._upload(results, {**fields, "runner": runner.name or runners.OTHER})
-        rulings, unread = proving.rulings, self._name_unread()
-        problem = "The job was stopped." if runner.workspace.stopped else self._problem(proving, answer, unread)
+            first, rulings = proving.first, proving.rulings
+            problem = (
+                "The job was stopped."
+                if runner.workspace.stopped
+                else problems.after_retries(proving, self._name_unread())
+            )
+            name = runner.name or ("pytest" if runner.workspace.has_plugin else runners.OTHER)
+            fields = {**fields, "runner": name, "red": self._is_red(rulings, problem)}
+            answer = self._upload(Results(proving.first_files, first.reports, proving.evidence), fields)
+        # An old Surefire that ignores failures also ignores a fork that died.
+        if proving.went_on or not proving.is_accounted_for:
+            problem = problem or (
+                problems.missing(answer) if all(ruling.excused for ruling in rulings.values()) else ""
+            )
         notes = [*self._fixes(first.reports), *map(_skip_note, dict.fromkeys(first.skipped))]
         for test in (test for test, ruling in rulings.items() if not ruling.excused):
             notes += [Note("REPRODUCE", _label(test), said)] if (said := runner.reproduce(test)) else []
-        return self._verdict(rulings, proving.tests, problem, notes)
+        verdict = self._verdict(rulings, proving.tests, problem, notes)
+        return (
+            verdict
+            if proving.is_accounted_for or problem or not verdict.green or self._unstable
+            else verdict._replace(said=f"{verdict.said} {_UNPROVEN}")
+        )
 
     def rerun(self, command: Sequence[str], template: str, fields: Mapping[str, str], times: int) -> Verdict:
         if not self._fetched.listed:
@@ -99,30 +118,8 @@ class Job:
         with tempfile.TemporaryDirectory(prefix="flakeward-") as scratch:
             yield runners.recognise(Workspace(command, self._paths, Path(scratch).resolve()), template)
 
-    def _problem(self, proving: Proving, answer: Mapping[str, Any], unread: Sequence[str]) -> str:
-        """Why the job is red even if every failure is excused, or "" if there is no such reason."""
-        last = proving.last
-        if last.problem or last.objection or not (proving.tests or last.skipped):
-            return last.problem or last.objection or _NO_TESTS
-        if not all(ruling.excused for ruling in proving.rulings.values()):
-            return ""
-        if proving.is_accounted_for:
-            # An old Surefire that ignores failures also ignores a fork that died.
-            return _missing(answer) if proving.went_on else ""
-        if proving.cannot_pass and not proving.went_on:
-            self._warn("a test that cannot be skipped has failed, so only the reports show that nothing else did")
-            return self._doubt(last, answer, unread)
-        if not last.exit_code:
-            return "A muted test failed, but the reports do not hold its failure. Give the gate every report."
-        if proving.had_excusable_failure:
-            return "The test command never exited with 0, so something else may have failed or been left out."
-        return unproven.abnormal_end(last.exit_code) or unproven.doubt(last.reports, last.exit_code)
-
-    def _doubt(self, run: Run, answer: Mapping[str, Any], unread: Sequence[str]) -> str:
-        """What shows that more went wrong than the failures in the reports."""
-        if unread:
-            return f"{unread[0]} was not read, and may hold a failure."
-        return unproven.doubt(run.reports, run.exit_code) or _missing(answer)
+    def _is_red(self, rulings: Mapping[Test, Ruling], problem: str) -> str:
+        return str(not self._verdict(rulings, 0, problem, []).green)
 
     def _name_unread(self) -> list[str]:
         unread = unread_results([path for path in expand(self._paths) if path.exists()])
@@ -164,14 +161,6 @@ class Job:
 def warn_of_origins(reports: Sequence[Report], warn: Callable[[str], None]) -> None:
     for folders in {report.origin.candidates for report in reports} - {()}:
         warn(f"a report may be from any of {', '.join(folders[:5])}. Write it inside its package's folder")
-
-
-def _missing(answer: Mapping[str, Any]) -> str:
-    """What the bot's answer to the upload says that the reports lack."""
-    if not (missing := answer.get("missing")):
-        return ""
-    such_as = ", ".join(missing["examples"])
-    return f"The reports lack tests that this job runs on trunk ({missing['count']:,}), such as {such_as}."
 
 
 def _label(test: Test) -> str:

@@ -10,6 +10,7 @@ from ..error_lines import Lines, lines_of
 from ..identity import Test, is_set_up, is_subtest, suites_set_up_by
 from ..origin import Origin
 from ..reports.results import Failure, Report
+from ..runners.workspace import Run
 
 
 class Failed(NamedTuple):
@@ -33,6 +34,13 @@ class Failed(NamedTuple):
 
 def failures_in(reports: Sequence[Report]) -> list[Failed]:
     return [Failed(failure, report) for report in reports for failure in report.failures if not failure.passed]
+
+
+def unexplained_repeats(run: Run) -> list[Failed]:
+    """The tests that failed and passed under one name, in a run that failed though its runner makes no retries."""
+    failures = [Failed(failure, report) for report in run.reports for failure in report.failures]
+    retries = any(one.failure.tries > 1 and not one.failure.passed for one in failures)
+    return [one for one in failures if one.failure.passed_by_name] if run.exit_code and not retries else []
 
 
 def is_bystander(failure: Failure, muted: Sequence[Failure]) -> bool:

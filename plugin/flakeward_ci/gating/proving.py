@@ -18,7 +18,7 @@ from ..reports.writing import Case
 from ..runners.base import Request, Runner
 from ..runners.workspace import Run
 from . import evidence
-from .outcomes import Failed, Passes, failures_in, is_bystander, without_own_retries
+from .outcomes import Failed, Passes, failures_in, is_bystander, unexplained_repeats, without_own_retries
 
 _MOST_RERUNS_FOR_AN_EXIT_CODE = 3
 
@@ -71,6 +71,8 @@ class Proving:
         if not lasting or any(
             rulings[test].reason == "passed a retry" or not rulings[test].excused for test in lasting
         ):
+            return False
+        if self._runner.workspace.has_plugin:  # It keeps an excused failure out of the exit code.
             return False
         return not self._runner.name or all(
             rulings[test].reason == "skipped" or test.selector in self._left_out for test in lasting
@@ -158,11 +160,12 @@ class Proving:
         own_retries = not run.exit_code and not run.overlooked
         crashed = evidence.unfinished(run)
         self._failing = (without_own_retries(run.reports, True) if own_retries else failures_in(run.reports)) + crashed
+        self._failing += [one for one in unexplained_repeats(run) if not one.listed(self._disabled).awaits_proof]
         self._cases += evidence.failed_tries(one.failure for one in crashed)
         retried = [pair for key, pair in self._trials.items() if key not in self._left_out]
         self._note_tries("in order", retried, run, self._failing)
         earlier, self._suspects = set(self._trials), {}
-        standing = {one.failure.test for one in without_own_retries(run.reports) + crashed}
+        standing = {one.failure.test for one in without_own_retries(run.reports) + crashed + unexplained_repeats(run)}
         rulings = [(one, one.listed(self._disabled)) for one in self._failing]
         muted = [one.failure for one, listed in rulings if listed.awaits_proof]
         for one, listed in (pair for pair in rulings if pair[0].failure.test.selector not in earlier):
@@ -171,7 +174,10 @@ class Proving:
                 self._trials[test.selector][1].note_failure("in order", one.error)
             elif listed.awaits_proof:
                 trial = Trial(listed, self._disabled.on_trunk(test, listed.entry), one.error, failure.tries)
-                self._trials[test.selector] = failure, trial
+                if self._runner.workspace.has_plugin and test.file.endswith(".py"):  # It has made the retries.
+                    self._decided[test] = trial.ruling
+                else:
+                    self._trials[test.selector] = failure, trial
             elif listed.excused or (test in standing and not is_bystander(failure, muted)):
                 self._decided[test] = listed
             elif run.exit_code:

@@ -176,12 +176,15 @@ def _add_suite(report: Report, suite: Suite, tests: _Tests) -> None:
 
 def _give_panics_to_subtests(failures: list[Failure]) -> None:
     """Go writes a subtest's panic under its parent. Only the first goroutine starts a top-level test."""
-    parents = {f.name: f for f in failures if f.signature.startswith("panic: ") and _IN_A_SUBTEST.search(f.detail)}
-    silent = [f for f in failures if f.signature in _NO_ERROR and stem(f.name) in parents] if parents else []
+    silent = [f for f in failures if f.signature in _NO_ERROR and stem(f.name) != f.name and "/" in f.name]
+    parents = {failure.name: failure for failure in failures} if silent else {}
     for subtest in sorted(silent, key=lambda failure: -len(failure.name)):
-        if parent := parents.pop(stem(subtest.name), None):
-            subtest.headline, subtest.signature = parent.headline, parent.signature
-            subtest.packed_detail, parent.signature = parent.packed_detail, ""
+        parent = parents.pop(stem(subtest.name), None)
+        own, _, panic = (parent.detail if parent else "").partition("\npanic: ")
+        if parent and _IN_A_SUBTEST.search(panic):
+            for failure, text in ((parent, own), (subtest, f"panic: {panic}")):
+                failure.headline, failure.signature, detail = errors.describe("Failed", text, failure.name)
+                failure.packed_detail = zlib.compress(detail.encode(), 1)
 
 
 def _echoes(failures: list[Failure], tests: _Tests) -> set[str]:

@@ -75,7 +75,7 @@ class Steering:
         if facts["kind"] == "overlooked":
             self.overlooked.update(self._muted[number - 1] for number in facts["ids"])
         elif facts["kind"] == "objection":
-            self.objection = "Beside the muted failure, a handler of the process's exit set a failing exit code."
+            self.objection = facts["said"]
         elif facts.get("now"):
             self.running[self._muted[facts["id"] - 1]] = None
         else:

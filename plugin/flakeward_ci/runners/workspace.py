@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..disabled import Listed
+from ..environment import PLUGIN_MARK
 from ..identity import Test
 from ..refusal import Refused
 from ..reports.files import NoReports, counted_once, read_paths, report_files
@@ -56,6 +57,11 @@ class Workspace:
         """The command's name, without its folder and extension."""
         return Path(self.command[0].replace("\\", "/")).stem.lower()
 
+    @property
+    def has_plugin(self) -> bool:
+        """Whether the command has run pytest with flakeward's plugin, which skips and retries by itself."""
+        return (self.scratch / PLUGIN_MARK).exists()
+
     def run(
         self,
         words: Sequence[str],
@@ -95,7 +101,12 @@ class Workspace:
     ) -> int:
         """Returns the exit code. It calls `meanwhile` every few milliseconds, and `options` go to `Popen`."""
         # Without the first, jest-junit names no file, and tests with one title in two files would be one test.
-        environ = {"JEST_JUNIT_ADD_FILE_ATTRIBUTE": "true", "FLAKEWARD_GATE": "1", **os.environ, **(environ or {})}
+        environ = {
+            "JEST_JUNIT_ADD_FILE_ATTRIBUTE": "true",
+            "FLAKEWARD_GATE": str(self.scratch),
+            **os.environ,
+            **(environ or {}),
+        }
         try:
             process = subprocess.Popen([shutil.which(words[0]) or words[0], *words[1:]], env=environ, **options)
         except OSError as error:

@@ -9,6 +9,7 @@ const variables = Object.fromEntries(Object.entries(process.env).filter(([name])
 
 const steered = (circus) => async (globalConfig, config, environment, runtime, file, ...rest) => {
   const muted = new Map(); // From a test's titles to the gate's number for it.
+  let toRun = [];
   const own = environment.handleTestEvent?.bind(environment);
   environment.handleTestEvent = (event, state) => {
     if (event.name === 'run_start') {
@@ -18,6 +19,7 @@ const steered = (circus) => async (globalConfig, config, environment, runtime, f
         if (how === 'mute') muted.set(JSON.stringify(titlesOf(tests[at])), id);
         else if (how !== 'run') tests[at].mode = 'skip';
       });
+      toRun = tests.filter((test) => test.mode !== 'skip');
     }
     const id = event.test && muted.get(JSON.stringify(titlesOf(event.test)));
     if (id && /^test_(start|done|skip|todo)$/.test(event.name)) ask('running', { id, now: event.name === 'test_start' });
@@ -28,7 +30,9 @@ const steered = (circus) => async (globalConfig, config, environment, runtime, f
   const ids = result.testResults
     .map((test) => test.status === 'failed' && muted.get(JSON.stringify([...test.ancestorTitles, test.title])))
     .filter(Boolean);
-  if (ids.length) ask('overlooked', { ids });
+  // A custom environment may have skipped the rest of the file because of it.
+  if (!ids.length || toRun.some((test) => test.mode === 'skip')) return result;
+  ask('overlooked', { ids });
   result.numFailingTests -= ids.length;
   return result;
 };

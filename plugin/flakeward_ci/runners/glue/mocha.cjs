@@ -15,9 +15,12 @@ Runner.prototype.runSuite = function (suite, ...rest) {
     ask('tests', { tests: tests.map((test) => ({ file: test.file, titles: test.titlePath() })) }).forEach(([how, id], at) => {
       const test = tests[at];
       if (how === 'mute') muted.set(test, id);
-      if (how === 'skip') test.pending = true;
-      if (how === 'omit') test.parent.tests.splice(test.parent.tests.indexOf(test), 1);
+      if (how === 'skip' && !this.forbidPending) test.pending = true;
+      else if (how === 'skip' || how === 'omit') test.parent.tests.splice(test.parent.tests.indexOf(test), 1);
     });
+    // A test that skips itself after a muted failure may do so because of it.
+    const pending = new Set(tests.filter((test) => test.isPending()));
+    this.on('pending', (test) => pending.has(test) || countAgain(this));
     this.on('test', (test) => idOf(test) && ask('running', { id: idOf(test), now: true }));
     this.on('test end', (test) => idOf(test) && ask('running', { id: idOf(test) }));
     this.on('end', () => tests.filter(idOf).forEach((test) => ask('running', { id: idOf(test) })));
@@ -37,13 +40,18 @@ Runner.prototype.fail = function (test, ...rest) {
 
 // Mocha's own handler comes last, and replaces the exit code that a check in an earlier one has set.
 function watchExitHandlers() {
+  const said = "Beside the muted failure, a handler of the process's exit set a failing exit code.";
   let before;
   process.prependListener('exit', () => (before = process.exitCode));
-  process.on('exit', () => process.exitCode && process.exitCode !== before && ask('objection', {}));
+  process.on('exit', () => process.exitCode && process.exitCode !== before && ask('objection', { said }));
 }
 
-// A run that is cut short must not exit with 0.
+// A run that left tests out must not exit with 0.
+function countAgain(runner) {
+  runner.failures ||= overlooked;
+}
+
 Runner.prototype.abort = function () {
-  this.failures += overlooked;
+  countAgain(this);
   return abort.call(this);
 };

@@ -2,24 +2,27 @@
 const { spawnSync } = require('child_process');
 const ask = require('./ask.cjs');
 
-const wasCutShort = (test) =>
-  test.expectedStatus !== 'skipped' && ['skipped', 'interrupted', undefined].includes(test.results.at(-1)?.status);
+const hasNotRun = (test) => ['skipped', 'interrupted', undefined].includes(test.results.at(-1)?.status);
 
 module.exports = class {
   errors = [];
   tests = [];
+  muted = new Map(); // From a test to the gate's number for it.
 
   printsToStdio() {
     return false;
   }
 
   onBegin(config, suite) {
-    this.tests = suite.allTests();
+    this.tests = suite.allTests().filter((test) => test.expectedStatus !== 'skipped');
+    this.failsOnFlakes = process.argv.includes('--fail-on-flaky-tests') || config.failOnFlakyTests;
     const described = this.tests.map((test) => {
       const [, project, file, ...titles] = test.titlePath();
       return { project, file: `${config.rootDir}/${file}`, suite: file, titles };
     });
-    this.answers = ask('tests', { tests: described, root: config.rootDir });
+    ask('tests', { tests: described, root: config.rootDir }).forEach(([how, id], at) => {
+      if (how === 'mute') this.muted.set(this.tests[at], id);
+    });
   }
 
   onError(error) {
@@ -29,11 +32,18 @@ module.exports = class {
   onEnd({ status }) {
     if (status !== 'failed') return;
     if (!this.tests.length) return this.wereAllDisabled() ? { status: 'passed' } : undefined;
-    // A test that passed Playwright's own retry may fail the run too, if the user asked for that.
-    const odd = this.tests.flatMap((test, at) => (['unexpected', 'flaky'].includes(test.outcome()) ? [[test, at]] : []));
-    const ids = odd.map(([test, at]) => test.outcome() === 'unexpected' && this.answers[at][0] === 'mute' && this.answers[at][1]);
-    if (this.errors.length || this.tests.some(wasCutShort) || !ids.length || !ids.every(Boolean)) return;
-    ask('overlooked', { ids });
+    const [failed, flaky] = ['unexpected', 'flaky'].map((outcome) => this.tests.filter((test) => test.outcome() === outcome));
+    // An older Playwright does not tell a reporter whether a flake fails the run.
+    if (this.failsOnFlakes !== false && !flaky.every((test) => this.muted.has(test))) {
+      if (this.failsOnFlakes) ask('objection', { said: 'A test that is not muted was flaky, and the run is set to fail on that.' });
+      return;
+    }
+    // A test that skipped itself in the file of a failure may have done so because of it.
+    const files = new Set(failed.map((test) => test.location.file));
+    const leftOut = this.tests.some((test) => hasNotRun(test) && (test.expectedStatus !== 'skipped' || files.has(test.location.file)));
+    if (this.errors.length || leftOut || !failed.every((test) => this.muted.has(test))) return;
+    if (!failed.length && !(this.failsOnFlakes && flaky.length)) return;
+    ask('overlooked', { ids: failed.map((test) => this.muted.get(test)) });
     return { status: 'passed' };
   }
 

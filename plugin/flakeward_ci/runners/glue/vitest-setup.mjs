@@ -18,5 +18,8 @@ beforeEach(({ task, skip, onTestFinished }) => {
     task.meta.flakewardMuted = id;
     ask('running', { id, now: true });
     onTestFinished(() => void ask('running', { id }));
-  } else if (how !== 'run') skip();
+  } else if (how !== 'run') {
+    task.meta.flakewardSkipped = true;
+    skip();
+  }
 });

@@ -31,7 +31,7 @@ function join(vitest) {
       const ids = tasks.filter((task) => task.result?.errors && task.result.state === 'fail').map((task) => task.meta.flakewardMuted);
       const finished = tasks.every((task) => task.type !== 'test' || task.result?.state === 'pass' || task.result?.state === 'fail' || task.mode !== 'run');
       if (state !== 'failed' || failedEarlier || unhandled.length || config.bail || !finished) return;
-      if (!ids.length || !ids.every(Boolean) || !tasks.every(isExplained)) return;
+      if (!ids.length || !ids.every(Boolean) || !tasks.every(isExplained) || tasks.some(mayFollowAFailure)) return;
       ask('overlooked', { ids });
       config.coverage.reportOnFailure = true;
       if (vitest.coverageProvider) vitest.coverageProvider.options.reportOnFailure = true;
@@ -43,6 +43,11 @@ function join(vitest) {
 
 function isExplained(task) {
   return task.result?.state !== 'fail' || task.meta.flakewardMuted || task.tasks?.some((child) => child.result?.state === 'fail');
+}
+
+// Only a test that skipped itself has a result that says so.
+function mayFollowAFailure(task) {
+  return task.type === 'test' && task.result?.state === 'skip' && !task.meta.flakewardSkipped && task.file.result?.state === 'fail';
 }
 
 (async () => {
