@@ -2,7 +2,7 @@
 
 import re
 
-from flakeward_ci.identity import Selector, Test, cleaned, dotted, family
+from flakeward_ci.identity import Selector, Test, cleaned, dotted, family, gives_only_a_file
 from flakeward_ci.python_names import from_node_id, is_python, locate_python
 from flakeward_ci.spelling import clean_path, is_file_name
 
@@ -92,7 +92,7 @@ def fits(typed: Selector, known: Test) -> bool:
     # A longer path may be another package's. Only PyTorch's reports leave a folder out, which is test/.
     if typed.file and known.file and not f"/test/{known.file}".lower().endswith(f"/{clean_path(typed.file)}".lower()):
         return False
-    if not typed.suite:
+    if not typed.suite or (known.file and gives_only_a_file(typed.suite, typed.file)):
         return True
     if is_file_name(known.suite):  # cart.spec.ts is no short form of admin.cart.spec.ts.
         return f"/{known.suite}".lower().endswith(f"/{typed.suite}".lower()) or bool(typed.file and known.file)

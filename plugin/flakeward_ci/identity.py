@@ -74,6 +74,8 @@ class Selector(NamedTuple):
         if not (suite and test.suite):
             return True
         if file and test.file:
+            if gives_only_a_file(suite, file) and "suite" not in exact:
+                return file in _paths(test, file, exact)
             return any(place(suite, file) == place(test.suite, path) for path in _paths(test, file, exact))
         return _is_suite(suite, test.suite, exact)
 
@@ -103,6 +105,11 @@ def stems(selectors: Iterable[Selector]) -> set[str]:
 def stand_in_id(name: str) -> int:
     """Returns a key for a job, or for a test that was never reported. It is negative, unlike every real test id."""
     return -1 - zlib.crc32(name.encode(errors="replace"))
+
+
+def gives_only_a_file(suite: str, file: str) -> bool:
+    """`cart.test.js::adds` names no suite, but is read as a pytest id, and so gets its path as one."""
+    return suite == dotted(file) and not file.endswith(".py")
 
 
 def is_subtest(name: str, parent: str) -> bool:

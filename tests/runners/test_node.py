@@ -77,6 +77,14 @@ def test_a_task_runner_with_a_cache_sees_no_pass_but_that_of_a_whole_run(open_sh
         assert not job.green and job.tries == job.ran.count("pays") and not (shop.folder / "passed").exists(), job
 
 
+def test_a_test_is_told_from_its_namesake_by_its_path(open_shop):
+    shop = open_shop("jest", typed=f"test/stock.test.js::stock {SYNCS}")
+    shop.run("pass", "namesake", trunk=True)
+    shop.say("/disable")
+    job = shop.run("broken", "namesake")
+    assert not job.tries and "namesake" in job.ran, job
+
+
 def test_jest_junits_templates_are_followed(open_shop):
     settings = {"jest-junit": {"classNameTemplate": "{classname}", "titleTemplate": "{title}"}}
     shop = open_shop("jest", files={"package.json": json.dumps(settings)}, typed=SYNCS).with_a_disabled_test()
