@@ -25,9 +25,9 @@ def test_a_muted_test_is_excused_only_if_it_then_passes(shop):
     shop.with_a_muted_flake()
     flaked = shop.run("flake,pass")
     assert flaked.green and flaked.tries == 2 and "passed on try 2" in flaked.output, flaked
-    broken = shop.run("broken")
+    broken = shop.run("broken", FLAKEWARD_RETRY_SECONDS="0")
     assert not broken.green and "this change probably broke it" in broken.output, broken
-    polluted = shop.run("polluted")
+    polluted = shop.run("polluted", FLAKEWARD_RETRY_SECONDS="0")
     assert not polluted.green, polluted
     needy = shop.run("flake,needy")
     assert needy.green, needy
