@@ -7,7 +7,7 @@ import json
 import re
 import time
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from flakeward_ci.origin import FOLDER_PROPERTY, Origin
 from flakeward_ci.python_names import from_node_id, is_python, locate_python, split_node_id
 from flakeward_ci.reports.writing import attribute
 from flakeward_ci.secrets import mask
+from pytest_flakeward.journal import Journal, entries_in
 
 
 def without_group(node_id: str) -> str:
@@ -42,19 +43,19 @@ def child(tag: str, message: str, text: str = "") -> str:
     return f'<{tag} message="{attribute(message)}">{html.escape(text)}</{tag}>'
 
 
+def _ignore(_entry: str) -> None:
+    pass
+
+
 class Results:
-    """With a journal, each result is written as it comes, unbuffered, so that a crash loses none."""
+    """With a journal, each result is written as it comes, so that a crash loses none."""
 
     def __init__(self, journal: Path | None = None) -> None:
         self.passes: list[str] = []
         self.cases: list[tuple[str, Case]] = []
         self.running: dict[str, None] = {}
-        self._journal = journal.open("ab", buffering=0) if journal else None
-
-    def _write(self, entry: str) -> None:
-        if self._journal:
-            with suppress(OSError, ValueError):  # A test may fill the disk, or close every file.
-                self._journal.write(f"{entry}\0".encode(errors="replace"))
+        self._journal = journal and Journal(journal)
+        self._write: Callable[[str], None] = self._journal.write if self._journal else _ignore
 
     def start(self, node_id: str) -> None:
         self.running[node_id] = None
@@ -86,11 +87,12 @@ class Results:
     def close(self) -> None:
         if self._journal:
             self._journal.close()
+        self._write = _ignore
 
     @classmethod
     def from_journal(cls, journal: Path) -> Results:
         results = cls()
-        for entry in journal.read_bytes().decode(errors="replace").split("\0")[:-1]:
+        for entry in entries_in(journal):
             if entry[0] == "C":
                 node_id, *case = json.loads(entry[1:])
                 results.add_case(node_id, Case(*case))

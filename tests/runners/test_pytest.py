@@ -5,6 +5,7 @@ import re
 import pytest
 
 from flakeward_ci.reports.files import read_paths
+from pytest_flakeward.journal import Journal, entries_in
 from tests.runners.projects.python import FILES, PYTEST
 from tests.runners.shop import Shop
 
@@ -127,3 +128,12 @@ def test_a_job_that_is_red_for_another_reason_is_not_called_excused(shop):
     assert "1 known flaky, 1 job failed for another reason" in shop.world.say(f"/flaky why {pull.number}")
     assert shop.run("flake,pass", pull=pull).green
     assert "It is not you" in shop.world.say(f"/flaky why {pull.number}")
+
+
+def test_the_journal_keeps_every_entry_as_it_grows(tmp_path):
+    (path := tmp_path / "journal").touch()
+    journal, entries = Journal(path), [f"é{'x' * size}" for size in (1, 70_000, 3, 500_000, *range(2000))]
+    for entry in entries:
+        journal.write(entry)
+    assert entries_in(path) == entries
+    journal.close()

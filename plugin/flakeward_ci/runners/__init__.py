@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-from ..identity import Test
-from .base import Runner
-from .workspace import Workspace
+if TYPE_CHECKING:  # The bot needs only the names, and starts sooner without the rest.
+    from ..identity import Test
+    from .base import Runner
+    from .workspace import Workspace
 
 _COMMANDS = ("go", "maven", "gradle", "node")
 NAMES = ("go", "maven", "gradle", "jest", "vitest", "mocha", "playwright")
