@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from functools import cache
+from itertools import zip_longest
 
 from pyroaring import BitMap
 
@@ -14,7 +15,7 @@ from bot.messages.explanations import Blamed, Explanation, FixProof
 from bot.rules.disables.quarantine import Quarantine, ruling_on
 from bot.rules.durations import DAY
 from bot.rules.jobs.workflow_runs import PullRequest, RunJob, WorkflowRun, unexplained
-from bot.rules.verdicts.blame import Failed, Kind, Trunk, blame, came_first
+from bot.rules.verdicts.blame import Failed, Trunk, blame, came_first
 from flakeward_ci.disabled import OnTrunk, Ruling
 from flakeward_ci.job_names import job_covers
 from flakeward_ci.platforms import applies
@@ -69,12 +70,10 @@ def _explain(
     silent = None
     if runs is not None:
         silent = [job for run in runs for job in unexplained(run, {r.job for r, _ in failing if r.run == str(run.id)})]
-    # A flake that passed its retry is named too, if it is a known one. A new one may be the pull request's.
-    retried = [(report, row) for report, row in failed if row.passed]
-    found = list(_blame(repo, (failing + retried)[:_MOST_EXAMINED], quarantines, fixing))
-    blamed = [failure for _, failure in found]
-    explained = {report.id for report, failure in found if not failure.ruling.excused}
-    explained |= {report.id for report, _ in failing[_MOST_EXAMINED:]}
+    blamed = list(_blame(repo, failing[:_MOST_EXAMINED], quarantines, fixing))
+    excused = (failure.ruling.excused for failure in blamed)
+    explained = {report.id for (report, _), is_excused in zip_longest(failing, excused) if not is_excused}
+    blamed += _known_flakes(repo, [pair for pair in failed if pair[1].passed][:_MOST_EXAMINED], quarantines, fixing)
     silent = silent or _red_for_another_reason(repo, stored, explained) or silent
     proofs = [_proof(repo, quarantine, stored) for quarantine in fixing]
     return Explanation(commit, blamed, max(len(failing) - _MOST_EXAMINED, 0), silent, proofs)
@@ -110,7 +109,7 @@ def _blame(
     failing: Sequence[tuple[ReportRow, FailureRow]],
     quarantines: Sequence[Quarantine],
     fixing: Sequence[Quarantine],
-) -> Iterator[tuple[ReportRow, Blamed]]:
+) -> Iterator[Blamed]:
     test_ids = [failure.test_id for _, failure in failing]
     tests, verdicts = selecting.tests_by_id(repo, test_ids), trunk.stored_verdicts(repo, test_ids)
     histories, since = trunk.Histories(repo, repo.now()), repo.now() - _LATELY
@@ -141,21 +140,31 @@ def _blame(
         tags = histories.configs[report.config_id].tags
         own = covering.get(failure.test_id, [])
         ruling = ruling_on(own, test, failure.signature, tags, fixing, passes_in(report))
-        if failure.passed:
-            if ruling.reason == "being fixed" or not (ruling.awaits_proof or (verdict and verdict.state == "flaky")):
-                continue
-            kind: Kind = "known flaky"
-            ruling = Ruling("passed a retry", ruling.entry, failure.tries)
-        else:
-            records = on_trunk.of_mutes(repo, on_trunk.narrowed(own, failure.test_id))
-            record = next((record for record in records if record.platform == platform), OnTrunk())
-            ruling = without_retries(ruling, record, failed.error, failure.tries)
-            kind = blame(failed, seen, any(job_covers(name, report.job) for name in unstable), ruling)
+        records = on_trunk.of_mutes(repo, on_trunk.narrowed(own, failure.test_id))
+        record = next((record for record in records if record.platform == platform), OnTrunk())
+        ruling = without_retries(ruling, record, failed.error, failure.tries)
+        kind = blame(failed, seen, any(job_covers(name, report.job) for name in unstable), ruling)
         headline = reports.error(repo.db, failure.error_id)[0]
-        yield (
-            report,
-            Blamed(kind, test.selector, platform, headline, report.url, seen, ruling, came_first(failed, verdict)),
-        )
+        yield Blamed(kind, test.selector, platform, headline, report.url, seen, ruling, came_first(failed, verdict))
+
+
+def _known_flakes(
+    repo: Repo,
+    retried: Sequence[tuple[ReportRow, FailureRow]],
+    held: Sequence[Quarantine],
+    fixing: Sequence[Quarantine],
+) -> Iterator[Blamed]:
+    """The failures that passed a retry, of tests that are muted or flaky on trunk. A new flake may be the change's."""
+    test_ids, configs = [failure.test_id for _, failure in retried], reports.configs(repo.db, repo.id)
+    tests, verdicts = selecting.tests_by_id(repo, test_ids), trunk.stored_verdicts(repo, test_ids)
+    covering = lookup.by_test(held if retried else ())
+    for report, failure in retried:
+        test, config = tests[failure.test_id], configs[report.config_id]
+        listed = ruling_on(covering.get(failure.test_id, ()), test, failure.signature, config.tags, fixing)
+        flaky = any((v.platform, v.state) == (config.platform, "flaky") for v in verdicts[failure.test_id])
+        if listed.awaits_proof or (flaky and listed.reason != "being fixed"):
+            headline, ruling = reports.error(repo.db, failure.error_id)[0], Ruling("passed a retry", listed.entry)
+            yield Blamed("known flaky", test.selector, config.platform, headline, report.url, Trunk(), ruling)
 
 
 def _proof(repo: Repo, quarantine: Quarantine, stored: Sequence[ReportRow]) -> FixProof:

@@ -25,11 +25,11 @@ class Failed(NamedTuple):
 class Trunk(NamedTuple):
     """What trunk shows of the test."""
 
-    verdict: Verdict | None  # This field and the next three are for the failure's platform.
-    runs: int
-    reports_from_platform: bool
-    failing_with: Collection[Lines]  # The errors of the streak in which it fails now.
-    errors: Collection[str]  # The signatures of its recent errors, on any platform.
+    verdict: Verdict | None = None  # This field and the next three are for the failure's platform.
+    runs: int = 0
+    reports_from_platform: bool = False
+    failing_with: Collection[Lines] = ()  # The errors of the streak in which it fails now.
+    errors: Collection[str] = ()  # The signatures of its recent errors, on any platform.
 
 
 def came_first(failed: Failed, verdict: Verdict | None) -> bool:
