@@ -85,6 +85,19 @@ def test_a_test_is_told_from_its_namesake_by_its_path(open_shop):
     assert not job.tries and "namesake" in job.ran, job
 
 
+@pytest.mark.parametrize(("name", "before", "after"), [("mocha", "before", "after"), ("jest", "beforeAll", "afterAll")])
+def test_tests_that_mock_the_file_system_and_change_the_process_do_not_trouble_the_gate(open_shop, name, before, after):
+    shop = open_shop(name).with_a_muted_flake()
+    meddles = f"""const mock = require('mock-fs'), [folder, own] = [process.cwd(), process.env];
+    describe('stock', () => {{
+        {before}(() => {{ process.chdir('/'); process.env = {{}}; mock({{}}); }});
+        {after}(() => {{ mock.restore(); process.env = own; process.chdir(folder); }});
+        it({SYNCS!r}, () => {{}});
+    }});"""
+    job = shop.run(files={"test/stock.test.js": meddles})
+    assert job.green and "0 excused" in job.output, job
+
+
 def test_jest_junits_templates_are_followed(open_shop):
     settings = {"jest-junit": {"classNameTemplate": "{classname}", "titleTemplate": "{title}"}}
     shop = open_shop("jest", files={"package.json": json.dumps(settings)}, typed=SYNCS).with_a_disabled_test()

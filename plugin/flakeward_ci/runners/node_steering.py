@@ -55,8 +55,7 @@ class Steering:
         self.overlooked: set[Test] = set()
         self.running: dict[Test, None] = {}
         self.skipped_a_namesake = False
-        self.cwd = Path.cwd()
-        self.root = find_root(self.cwd, os.environ)
+        self._root = find_root(Path.cwd(), os.environ)
         self._muted: list[Test] = []
         self._skipped: list[Listed] = []
         self._filtered: list[Listed] = []
@@ -80,10 +79,10 @@ class Steering:
             self.running[self._muted[facts["id"] - 1]] = None
         else:
             self.running.pop(self._muted[facts["id"] - 1], None)
-        return None
+        return True
 
     def _start(self, adapter: Adapter, facts: Facts) -> dict[str, Any]:
-        self.runner, self.cwd = facts["runner"], Path(facts["cwd"])
+        self.runner = facts["runner"]
         self.memory.is_cached |= facts["cached"]
         is_touched = self._has_work and not (self.memory.is_cached and self.request.only)
         start = adapter.start(list(facts["argv"]), self) if is_touched else Start(facts["argv"])
@@ -102,7 +101,8 @@ class Steering:
     def _treatments(self, adapter: Adapter, facts: Facts) -> list[tuple[Treatment, int]]:
         if "root" in facts:
             self._check_filter(Path(facts["root"]))
-        origin = origin_in(Path(facts["cwd"]), self.root if self.root and self.cwd.is_relative_to(self.root) else None)
+        cwd = Path(facts["cwd"])
+        origin = origin_in(cwd, self._root if self._root and cwd.is_relative_to(self._root) else None)
         return [self._treatment(adapter, {**facts, **own}, origin) for own in facts["tests"]]
 
     def _treatment(self, adapter: Adapter, facts: Facts, origin: Origin) -> tuple[Treatment, int]:

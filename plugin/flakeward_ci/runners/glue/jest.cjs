@@ -15,7 +15,7 @@ const steered = (circus) => async (globalConfig, config, environment, runtime, f
     if (event.name === 'run_start') {
       const tests = testsIn(state.rootDescribeBlock);
       const facts = { file, reporters: globalConfig.reporters, project: config.displayName?.name, variables };
-      ask('tests', { tests: tests.map((test) => ({ titles: titlesOf(test) })), ...facts }).forEach(([how, id], at) => {
+      ask('tests', { tests: tests.map((test) => ({ titles: titlesOf(test) })), ...facts })?.forEach(([how, id], at) => {
         if (how === 'mute') muted.set(JSON.stringify(titlesOf(tests[at])), id);
         else if (how !== 'run') tests[at].mode = 'skip';
       });
@@ -31,8 +31,7 @@ const steered = (circus) => async (globalConfig, config, environment, runtime, f
     .map((test) => test.status === 'failed' && muted.get(JSON.stringify([...test.ancestorTitles, test.title])))
     .filter(Boolean);
   // A custom environment may have skipped the rest of the file because of it.
-  if (!ids.length || toRun.some((test) => test.mode === 'skip')) return result;
-  ask('overlooked', { ids });
+  if (!ids.length || toRun.some((test) => test.mode === 'skip') || !ask('overlooked', { ids })) return result;
   result.numFailingTests -= ids.length;
   return result;
 };
@@ -41,7 +40,7 @@ function order(Sequencer) {
   const sort = Sequencer.prototype.sort;
   Sequencer.prototype.sort = async function (...tests) {
     const sorted = await sort.apply(this, tests);
-    return ask('order', { files: sorted.map((test) => test.path) }).map((at) => sorted[at]);
+    return ask('order', { files: sorted.map((test) => test.path) })?.map((at) => sorted[at]) ?? sorted;
   };
 }
 

@@ -12,7 +12,7 @@ Runner.prototype.runSuite = function (suite, ...rest) {
   if (suite.root) {
     const tests = [];
     suite.eachTest((test) => tests.push(test));
-    ask('tests', { tests: tests.map((test) => ({ file: test.file, titles: test.titlePath() })) }).forEach(([how, id], at) => {
+    ask('tests', { tests: tests.map((test) => ({ file: test.file, titles: test.titlePath() })) })?.forEach(([how, id], at) => {
       const test = tests[at];
       if (how === 'mute') muted.set(test, id);
       if (how === 'skip' && !this.forbidPending) test.pending = true;
@@ -31,8 +31,7 @@ Runner.prototype.runSuite = function (suite, ...rest) {
 Runner.prototype.fail = function (test, ...rest) {
   const [before, isItsResult] = [this.failures, !test.state];
   fail.call(this, test, ...rest);
-  if (isItsResult && idOf(test) && this.failures > before) {
-    ask('overlooked', { ids: [idOf(test)] });
+  if (isItsResult && idOf(test) && this.failures > before && ask('overlooked', { ids: [idOf(test)] })) {
     this.failures--;
     if (!overlooked++) watchExitHandlers();
   }

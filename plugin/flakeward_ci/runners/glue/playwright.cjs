@@ -20,7 +20,7 @@ module.exports = class {
       const [, project, file, ...titles] = test.titlePath();
       return { project, file: `${config.rootDir}/${file}`, suite: file, titles };
     });
-    ask('tests', { tests: described, root: config.rootDir }).forEach(([how, id], at) => {
+    ask('tests', { tests: described, root: config.rootDir })?.forEach(([how, id], at) => {
       if (how === 'mute') this.muted.set(this.tests[at], id);
     });
   }
@@ -43,8 +43,7 @@ module.exports = class {
     const leftOut = this.tests.some((test) => hasNotRun(test) && (test.expectedStatus !== 'skipped' || files.has(test.location.file)));
     if (this.errors.length || leftOut || !failed.every((test) => this.muted.has(test))) return;
     if (!failed.length && !(this.failsOnFlakes && flaky.length)) return;
-    ask('overlooked', { ids: failed.map((test) => this.muted.get(test)) });
-    return { status: 'passed' };
+    return ask('overlooked', { ids: failed.map((test) => this.muted.get(test)) }) && { status: 'passed' };
   }
 
   wereAllDisabled() {

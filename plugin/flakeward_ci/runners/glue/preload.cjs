@@ -14,12 +14,12 @@ if (fs.existsSync(env.FLAKEWARD_MAILBOX || '') && fs.existsSync(argv[1] || '')) 
   const runner = Object.keys(PROGRAMS).find((name) => PROGRAMS[name].test(program));
   // A runner that a test starts is part of that test.
   if (runner && !env.FLAKEWARD_RUNNER) {
-    env.FLAKEWARD_RUNNER = runner;
+    Object.assign(env, { FLAKEWARD_RUNNER: runner, FLAKEWARD_CWD: process.cwd() });
     const cached = Boolean(env.TURBO_HASH || env.NX_TASK_HASH || env.npm_lifecycle_script === 'wireit');
     const start = require('./ask.cjs')('start', { argv: argv.slice(2), cached });
-    argv.splice(2, Infinity, ...start.argv);
-    Object.assign(env, start.env);
-    if (start.glue) require(start.glue);
+    if (start) argv.splice(2, Infinity, ...start.argv);
+    Object.assign(env, start?.env);
+    if (start?.glue) require(start.glue);
   } else if (env.FLAKEWARD_WORKER_GLUE && program.includes('/jest-worker/')) {
     require(env.FLAKEWARD_WORKER_GLUE);
   }

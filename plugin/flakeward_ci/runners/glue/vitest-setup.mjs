@@ -11,9 +11,9 @@ beforeEach(({ task, skip, onTestFinished }) => {
   if (!answers?.has(task.id)) {
     const tests = testsIn(task.file);
     const facts = { tests: tests.map((test) => ({ titles: titlesOf(test) })), file: task.file.filepath, suite: task.file.name };
-    answers = new Map(ask('tests', facts).map((answer, at) => [tests[at].id, answer]));
+    answers = new Map(ask('tests', facts)?.map((answer, at) => [tests[at].id, answer]));
   }
-  const [how, id] = answers.get(task.id);
+  const [how, id] = answers.get(task.id) ?? ['run'];
   if (how === 'mute') {
     task.meta.flakewardMuted = id;
     ask('running', { id, now: true });

@@ -18,7 +18,7 @@ function join(vitest) {
   config.sequence.sequencer = class extends config.sequence.sequencer {
     async sort(files) {
       const sorted = await super.sort(files);
-      return ask('order', { files: sorted.map((file) => file.moduleId || file[1]) }).map((at) => sorted[at]);
+      return ask('order', { files: sorted.map((file) => file.moduleId || file[1]) })?.map((at) => sorted[at]) ?? sorted;
     }
   };
 
@@ -32,7 +32,7 @@ function join(vitest) {
       const finished = tasks.every((task) => task.type !== 'test' || task.result?.state === 'pass' || task.result?.state === 'fail' || task.mode !== 'run');
       if (state !== 'failed' || failedEarlier || unhandled.length || config.bail || !finished) return;
       if (!ids.length || !ids.every(Boolean) || !tasks.every(isExplained) || tasks.some(mayFollowAFailure)) return;
-      ask('overlooked', { ids });
+      if (!ask('overlooked', { ids })) return;
       config.coverage.reportOnFailure = true;
       if (vitest.coverageProvider) vitest.coverageProvider.options.reportOnFailure = true;
       process.exitCode = undefined;
