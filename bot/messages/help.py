@@ -6,7 +6,7 @@ COMMANDS = {
     "{disable} X on rocm, win for 3d because …": "skip a test; only X is needed",
     "{disable}": "do so in a form",
     "{enable} X on rocm": "run it again",
-    "{flaky} mute X": "keep running it, but never let it fail CI",
+    "{flaky} mute X": "keep running it, and excuse a failure if a retry passes",
     "{disable} job J": "skip a whole CI job; {enable} job J brings it back",
     "{flaky} unstable J": "let a job run without blocking",
     "{flaky} status X": "is it flaky, broken or disabled, and since when",

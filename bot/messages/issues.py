@@ -125,7 +125,7 @@ def validation(
 ) -> str:
     """How the issue was read, and what comes of it."""
     terms = issue.github.written.terms
-    how = "skipped" if skip_only or terms.mode == "skip" else "muted (it runs, but cannot fail CI)"
+    how = "skipped" if skip_only or terms.mode == "skip" else "muted (it runs, and a flake does not fail CI)"
     facts = [_entry(entry, issue) for entry in issue.github.written.entries[:_SHOWN]]
     if len(issue.github.written.entries) > _SHOWN:
         facts.append(f"- … and {len(issue.github.written.entries) - _SHOWN:,} more")

@@ -13,7 +13,7 @@ from flakeward_ci.identity import Selector
 
 CALLBACK = "disable"
 _LENGTHS = {"No end": 0, "4 hours": 4 * HOUR, "1 day": DAY, "3 days": 3 * DAY, "1 week": 7 * DAY, "30 days": 30 * DAY}
-_MODES = {"skip": "Skip: it does not run", "mute": "Mute: it runs, but cannot fail CI"}
+_MODES = {"skip": "Skip: it does not run", "mute": "Mute: it runs, and a flake does not fail CI"}
 
 
 def _option(label: str, value: object, description: str = "") -> Block:

@@ -14,6 +14,7 @@ from flakeward_ci.disabled import SKIP_REASON, Ruling
 from flakeward_ci.error_lines import Lines, lines_of
 from flakeward_ci.origin import Origin
 from flakeward_ci.proof import Budget, Trial, Way
+from flakeward_ci.summary import one_line
 from pytest_flakeward.followers import run_followers
 from pytest_flakeward.fresh_process import FreshPytest
 from pytest_flakeward.obeying import Obeying, junit_writers
@@ -158,4 +159,4 @@ class Retrying:
 
     def _tell(self, text: str) -> None:
         if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
-            terminal.write_line(f"flakeward: {text}")
+            terminal.write_line(f"\nflakeward: {one_line(text)}")  # Under -q, the line of dots is still open.
