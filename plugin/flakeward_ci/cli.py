@@ -46,8 +46,7 @@ def _warn(text: str) -> None:
 def upload(paths: tuple[Path, ...], **options: Any) -> None:
     """Send report files, folders or zips to the bot at FLAKEWARD_URL. The job is read from CI's environment."""
     from .client import Unavailable
-    from .gating.job import warn_of_origins
-    from .gating.sending import Results, send
+    from .gating.sending import Results, send, warn_of_origins
     from .reports.files import read_paths
     from .runners.workspace import expand
 

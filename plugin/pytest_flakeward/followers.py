@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from flakeward_ci.disabled import SKIP_REASON
 from flakeward_ci.identity import family
 from flakeward_ci.python_names import split_node_id
 from pytest_flakeward.fresh_process import FreshPytest
@@ -14,13 +13,13 @@ _TRIES_IN_ORDER = 3
 
 
 def run_followers(muted: str, order: Sequence[str], results: Results, fresh: FreshPytest, seconds: float) -> str:
-    """Puts their outcomes into the results. Returns what keeps the job red, or "" if nothing does."""
+    """Puts their outcomes into the results. Returns what keeps the job red, or "". `order` has no disabled test."""
     file, name = muted.partition("::")[0], family(split_node_id(muted)[1])
     later = set(order[order.index(muted) + 1 :])
     skipped = {
         node_id: case
         for node_id, case in results.cases
-        if node_id in later and case.outcome == "skipped" and SKIP_REASON not in case.children
+        if node_id in later and case.outcome == "skipped"
         if node_id.startswith(f"{file}::") or name in case.children
     }
     if not skipped:
@@ -40,9 +39,9 @@ def run_followers(muted: str, order: Sequence[str], results: Results, fresh: Fre
 
 
 def _take_over(again: Results, node_ids: Sequence[str], results: Results) -> str:
-    problem = ""
+    problem, replaced = "", set(node_ids)
+    results.cases[:] = [pair for pair in results.cases if pair[0] not in replaced]
     for node_id in node_ids:
-        results.cases[:] = [pair for pair in results.cases if pair[0] != node_id]
         if case := again.case_of(node_id):
             results.add_case(node_id, case)
         elif again.has_passed(node_id):

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flakeward_ci import errors
-from flakeward_ci.identity import Test
+from flakeward_ci.identity import Test, dotted
 from flakeward_ci.origin import FOLDER_PROPERTY, Origin
 from flakeward_ci.python_names import from_node_id, is_python, locate_python, split_node_id
 from flakeward_ci.reports.writing import attribute
@@ -128,7 +128,7 @@ class Results:
 @lru_cache(maxsize=1024)
 def _case_start(parent: str) -> str:
     file = from_node_id(f"{parent}::x").file
-    classname = ".".join([file.removesuffix(".py").replace("/", "."), *parent.split("::")[1:]])
+    classname = ".".join([dotted(file), *parent.split("::")[1:]])
     # The file is left out where the class name gives it, which halves a large upload.
     implied = is_python(classname, "") and locate_python(classname, "")[1] == file
     file_attribute = "" if implied else f' file="{attribute(file)}"'

@@ -75,9 +75,10 @@ class Retrying:
         done = {*self._results.passes, *(node_id for node_id, _ in self._results.cases)}
         left_out = [node_id for node_id in self._workers.collected or orders[0] if node_id not in done]
         others_failed = any(c.outcome == "failed" and n not in self._obeying.held for n, c in self._results.cases)
-        if left_out and not (outcome.excinfo or others_failed):
+        is_red_anyway = outcome.excinfo or others_failed
+        if left_out and not is_red_anyway:
             self._fail(session, f"the run stopped before {left_out[0]}, so a muted failure excuses nothing")
-        elif not (outcome.excinfo or others_failed):
+        elif not is_red_anyway:
             skipped = {node_id for node_id, case in self._results.cases if SKIP_REASON in case.children}
             orders = [[node_id for node_id in order if node_id not in skipped] for order in orders]
             self._retry(orders, seconds := self._budget.limit(time.monotonic() - started))

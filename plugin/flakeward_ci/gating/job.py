@@ -24,7 +24,7 @@ from ..runners.workspace import Run, Workspace, expand
 from ..summary import Note
 from . import nightly, problems, unproven
 from .proving import Proving
-from .sending import Results, send
+from .sending import Results, send, warn_of_origins
 
 _UPLOAD_WAITS = (1.0,)
 _LIST_SECONDS = 5
@@ -156,11 +156,6 @@ class Job:
         weak = sum(ruling.reason == "muted" for ruling in rulings.values())
         counts = f"{tests:,} tests, {len(rulings):,} excused" + (f" ({weak:,} unproven)" if weak else "")
         return Verdict(not problem, problem or f"Green: {counts}.", notes)
-
-
-def warn_of_origins(reports: Sequence[Report], warn: Callable[[str], None]) -> None:
-    for folders in {report.origin.candidates for report in reports} - {()}:
-        warn(f"a report may be from any of {', '.join(folders[:5])}. Write it inside its package's folder")
 
 
 def _label(test: Test) -> str:

@@ -158,14 +158,14 @@ class Proving:
     def _take_whole(self, run: Run) -> None:
         # After an exit with 0, a pass in another file is the command's own retry.
         own_retries = not run.exit_code and not run.overlooked
-        crashed = evidence.unfinished(run)
+        crashed, repeats = evidence.unfinished(run), unexplained_repeats(run)
         self._failing = (without_own_retries(run.reports, True) if own_retries else failures_in(run.reports)) + crashed
-        self._failing += [one for one in unexplained_repeats(run) if not one.listed(self._disabled).awaits_proof]
+        self._failing += [one for one in repeats if not one.listed(self._disabled).awaits_proof]
         self._cases += evidence.failed_tries(one.failure for one in crashed)
         retried = [pair for key, pair in self._trials.items() if key not in self._left_out]
         self._note_tries("in order", retried, run, self._failing)
         earlier, self._suspects = set(self._trials), {}
-        standing = {one.failure.test for one in without_own_retries(run.reports) + crashed + unexplained_repeats(run)}
+        standing = {one.failure.test for one in without_own_retries(run.reports) + crashed + repeats}
         rulings = [(one, one.listed(self._disabled)) for one in self._failing]
         muted = [one.failure for one, listed in rulings if listed.awaits_proof]
         for one, listed in (pair for pair in rulings if pair[0].failure.test.selector not in earlier):

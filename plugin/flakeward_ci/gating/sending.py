@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,11 @@ class Results(NamedTuple):
     paths: Sequence[Path] = ()
     reports: Sequence[Report] = ()  # What the paths hold.
     evidence: Sequence[Case] = ()  # What the gate saw beyond that.
+
+
+def warn_of_origins(reports: Sequence[Report], warn: Callable[[str], None]) -> None:
+    for folders in {report.origin.candidates for report in reports} - {()}:
+        warn(f"a report may be from any of {', '.join(folders[:5])}. Write it inside its package's folder")
 
 
 def send(client: Client, results: Results, fields: Mapping[str, str], waits: tuple[float, ...]) -> dict[str, Any]:

@@ -87,7 +87,7 @@ def _loading_the_glue(workspace: Workspace) -> Mapping[str, str]:
 def _keeping_coverage(scratch: Path) -> Iterator[None]:
     """A wrapper such as c8 would replace the job's coverage with that of one test."""
     own, kept = Path("coverage"), scratch / "coverage"
-    if own.is_dir() and not kept.exists():
+    if own.is_dir():
         shutil.copytree(own, kept, symlinks=True)
     yield
     if kept.exists():
